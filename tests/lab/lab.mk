@@ -1,0 +1,42 @@
+# The parts of the virtual board (docs/lab.md). Paths are relative to the repository's root.
+
+BUILD ?= build
+CACHE ?= .cache
+HOST_CC ?= gcc
+CROSS_CC ?= aarch64-linux-gnu-gcc
+WARNINGS ?= -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+
+LAB_CFLAGS = -std=c11 -D_GNU_SOURCE -O2 -g $(WARNINGS)
+LAB_MODEL := $(BUILD)/lab/model.so
+LAB_WORKLOADS := $(BUILD)/lab/workloads
+LAB_FREESTANDING := $(addprefix $(LAB_WORKLOADS)/,small small-low medium)
+
+.PHONY: lab-parts
+lab-parts: $(LAB_MODEL) $(LAB_FREESTANDING) $(LAB_WORKLOADS)/dynamic \
+	$(CACHE)/kernel-arm64 $(CACHE)/busybox-arm64
+
+# The model runs for every block that the guest executes, so it is optimised as a whole.
+$(LAB_MODEL): $(wildcard tests/lab/model/*.[ch]) tests/lab/lab.mk
+	@mkdir -p $(@D)
+	$(HOST_CC) $(LAB_CFLAGS) -flto -fPIC -fvisibility=hidden -shared -o $@ $(filter %.c,$^)
+
+# 0x10000000 keeps a workload clear of BusyBox. small-low overlaps it on purpose.
+$(LAB_WORKLOADS)/small: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000
+$(LAB_WORKLOADS)/medium: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000 -DKEY_COUNT=2000 -DROUNDS=4
+
+# Without inlining and cloning, each function shows in a trace under its own name.
+$(LAB_FREESTANDING): tests/lab/workloads/start.S tests/lab/workloads/branchy.c tests/lab/lab.mk
+	@mkdir -p $(@D)
+	$(CROSS_CC) $(LAB_CFLAGS) -Wno-missing-prototypes -fno-inline -fno-ipa-cp -fno-ipa-sra \
+		-ffreestanding -fno-stack-protector -fno-pie -static -nostdlib $(LAB_VARIANT) \
+		-o $@ $(filter %.S %.c,$^)
+
+$(LAB_WORKLOADS)/dynamic: tests/lab/workloads/dynamic.c tests/lab/lab.mk
+	@mkdir -p $(@D)
+	$(CROSS_CC) $(LAB_CFLAGS) -fPIE -pie -pthread -o $@ $<
+
+$(CACHE)/kernel-arm64:
+	scripts/unpack-debian arm64 $@ linux-image-6.12-arm64
+
+$(CACHE)/busybox-arm64:
+	scripts/unpack-debian arm64 $@ busybox-static

@@ -1,0 +1,66 @@
+/* What every CoreSight component has: an identity, a software lock, claim tags and bus ports. */
+#ifndef MODEL_COMPONENT_H
+#define MODEL_COMPONENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "window.h"
+
+#define COMPONENT_MAX_INPUTS 8
+#define COMPONENT_MAX_OUTPUTS 2
+
+struct component;
+struct trace_data;
+
+/* One kind of component. Any of the functions may be NULL. */
+struct component_type {
+	size_t size; /* of the kind's own struct, whose first member is the component */
+	uint32_t peripheral_id;
+	uint32_t device_type;
+	uint32_t device_id;
+	uint32_t authentication_status;
+
+	void (*power_on)(struct component *component);
+	/* Takes the writes below the management registers. Without it they are simply kept. */
+	void (*write)(struct component *component, uint32_t offset, uint32_t value);
+	/* Runs after the load, so it can only prepare the value of the next one. */
+	void (*after_read)(struct component *component, uint32_t offset);
+	/* Takes trace from an input port. Without it the trace is dropped. */
+	void (*receive)(struct component *component, unsigned int port,
+			const struct trace_data *data);
+	/* Sends on whatever trace the component is holding back. */
+	void (*flush)(struct component *component);
+};
+
+struct connection {
+	struct component *peer; /* NULL if the port is not wired */
+	unsigned int peer_port;
+};
+
+struct component {
+	const char *name;
+	const struct component_type *type;
+	bool powered; /* if not, it reads as zero, ignores writes and passes no trace */
+	struct window window;
+	struct connection inputs[COMPONENT_MAX_INPUTS];
+	struct connection outputs[COMPONENT_MAX_OUTPUTS];
+};
+
+extern const struct component_type etf_type;
+extern const struct component_type etm_type;
+extern const struct component_type etr_type;
+extern const struct component_type funnel_type;
+extern const struct component_type replicator_type;
+extern const struct component_type tpiu_type;
+
+/* Returns an unpowered component whose registers are at physical @address, or NULL. */
+struct component *component_new(const struct component_type *type, const char *name,
+				uint64_t address);
+void component_power_on(struct component *component);
+
+/* The guest has just loaded from, or stored to, the 32-bit register at @offset. */
+void component_handle_load(struct component *component, uint32_t offset);
+void component_handle_store(struct component *component, uint32_t offset);
+
+#endif

@@ -1,0 +1,260 @@
+#include "packet_encoder.h"
+
+#include <string.h>
+
+#include "bits.h"
+
+enum packet_header {
+	HEADER_EXTENSION = 0x00,
+	HEADER_TRACE_INFO = 0x01,
+	HEADER_TIMESTAMP = 0x02,
+	HEADER_TRACE_ON = 0x04,
+	HEADER_EXCEPTION = 0x06,
+	HEADER_EXCEPTION_RETURN = 0x07,
+	HEADER_CYCLE_COUNT_FORMAT_1 = 0x0e,
+	HEADER_ADDRESS_64_WITH_CONTEXT = 0x85,
+	HEADER_ADDRESS_EXACT_MATCH = 0x90,
+	HEADER_ADDRESS_SHORT = 0x95,
+	HEADER_ADDRESS_32 = 0x9a,
+	HEADER_ADDRESS_64 = 0x9d,
+	HEADER_ATOM_FORMAT_1 = 0xf6,
+	HEADER_ATOM_FORMAT_2 = 0xd8,
+	HEADER_ATOM_FORMAT_3 = 0xf8,
+	HEADER_ATOM_FORMAT_6 = 0xc0,
+};
+
+#define MORE_BYTES BIT(7)
+#define BITS_PER_BYTE_OF_NUMBER 7
+#define ASYNC_ZERO_COUNT 10 /* after the header */
+#define ASYNC_END 0x80
+#define TRACE_INFO_HAS_INFO BIT(0)
+#define TRACE_INFO_HAS_THRESHOLD BIT(3)
+#define INFO_COUNTS_CYCLES BIT(0)
+#define CONTEXT_AARCH64 BIT(4)
+#define CONTEXT_NON_SECURE BIT(5)
+#define CONTEXT_HAS_ID BIT(7)
+#define EXCEPTION_ADDRESS_FOLLOWS BIT(0)
+#define TIMESTAMP_CONTINUED_BYTES 8
+
+/* An address starts with bits 8:2. A short one may add bits 16:9; a long one adds 15:9 and up. */
+#define ADDRESS_FIRST_BYTE_SHIFT 2
+#define ADDRESS_SECOND_BYTE_SHIFT 9
+#define SHORT_ADDRESS_BITS 17
+
+/* Format 6 is a run of taken atoms and one more atom of either kind. */
+#define FORMAT_6_MIN_ATOMS 4u
+#define FORMAT_6_MAX_ATOMS 24u
+#define FORMAT_6_ENDS_NOT_TAKEN BIT(5)
+#define FORMAT_3_ATOMS 3u
+
+/* Formats 5 and 4 each stand for a few fixed patterns. E is taken and N is not; oldest first. */
+static const struct atom_pattern {
+	unsigned int count;
+	uint32_t atoms;
+	uint8_t header;
+} atom_patterns[] = {
+	{ 5, 0x1e, 0xf5 }, /* NEEEE */
+	{ 5, 0x00, 0xd5 }, /* NNNNN */
+	{ 5, 0x0a, 0xd6 }, /* NENEN */
+	{ 5, 0x15, 0xd7 }, /* ENENE */
+	{ 4, 0x0e, 0xdc }, /* NEEE */
+	{ 4, 0x00, 0xdd }, /* NNNN */
+	{ 4, 0x0a, 0xde }, /* NENE */
+	{ 4, 0x05, 0xdf }, /* ENEN */
+};
+
+void packet_encoder_init(struct packet_encoder *encoder, packet_consumer *consume, void *context)
+{
+	*encoder = (struct packet_encoder){ .consume = consume, .context = context };
+}
+
+static void drain_fifo(struct packet_encoder *encoder)
+{
+	if (encoder->fifo_length)
+		encoder->consume(encoder->context, encoder->fifo, encoder->fifo_length);
+	encoder->fifo_length = 0;
+}
+
+/* Writes the low eight bits of @value. */
+static void put_byte(struct packet_encoder *encoder, uint64_t value)
+{
+	encoder->fifo[encoder->fifo_length++] = (uint8_t)value;
+	encoder->bytes_since_sync++;
+	if (encoder->fifo_length == ENCODER_FIFO_SIZE)
+		drain_fifo(encoder);
+}
+
+static void put_number(struct packet_encoder *encoder, uint32_t value)
+{
+	for (; value >= MORE_BYTES; value >>= BITS_PER_BYTE_OF_NUMBER)
+		put_byte(encoder, value | MORE_BYTES);
+	put_byte(encoder, value);
+}
+
+/* Returns the packet that covers the most of the oldest @count @atoms. */
+static struct atom_pattern best_atom_packet(uint32_t atoms, unsigned int count)
+{
+	static const uint8_t literal_headers[] = { HEADER_ATOM_FORMAT_1, HEADER_ATOM_FORMAT_2,
+						   HEADER_ATOM_FORMAT_3 };
+	unsigned int run_and_one = (unsigned int)__builtin_ctz(~atoms) + 1;
+	struct atom_pattern packet = { .count = run_and_one < count ? run_and_one : count };
+
+	if (packet.count >= FORMAT_6_MIN_ATOMS) {
+		packet.header =
+			(uint8_t)(HEADER_ATOM_FORMAT_6 | (packet.count - FORMAT_6_MIN_ATOMS));
+		if (!(atoms & BIT(packet.count - 1)))
+			packet.header |= FORMAT_6_ENDS_NOT_TAKEN;
+		return packet;
+	}
+	for (size_t i = 0; i < ARRAY_LENGTH(atom_patterns); i++) {
+		packet = atom_patterns[i];
+		if (packet.count <= count && (atoms & LOW_BITS(packet.count)) == packet.atoms)
+			return packet;
+	}
+	packet.count = count < FORMAT_3_ATOMS ? count : FORMAT_3_ATOMS;
+	packet.header =
+		(uint8_t)(literal_headers[packet.count - 1] | (atoms & LOW_BITS(packet.count)));
+	return packet;
+}
+
+static void put_atom_packet(struct packet_encoder *encoder)
+{
+	struct atom_pattern packet = best_atom_packet(encoder->atoms, encoder->atom_count);
+
+	put_byte(encoder, packet.header);
+	encoder->atoms >>= packet.count;
+	encoder->atom_count -= packet.count;
+}
+
+static void put_pending_atoms(struct packet_encoder *encoder)
+{
+	while (encoder->atom_count)
+		put_atom_packet(encoder);
+}
+
+static void begin_packet(struct packet_encoder *encoder, unsigned int header)
+{
+	put_pending_atoms(encoder);
+	put_byte(encoder, header);
+}
+
+void packet_encoder_flush(struct packet_encoder *encoder)
+{
+	put_pending_atoms(encoder);
+	drain_fifo(encoder);
+}
+
+void encode_atom(struct packet_encoder *encoder, bool taken)
+{
+	encoder->atoms |= (uint32_t)taken << encoder->atom_count++;
+	if (encoder->atom_count == FORMAT_6_MAX_ATOMS)
+		put_atom_packet(encoder);
+}
+
+void encode_sync(struct packet_encoder *encoder, bool counts_cycles, uint32_t cycle_threshold)
+{
+	begin_packet(encoder, HEADER_EXTENSION);
+	encoder->bytes_since_sync = 0;
+	for (int i = 0; i < ASYNC_ZERO_COUNT; i++)
+		put_byte(encoder, 0);
+	put_byte(encoder, ASYNC_END);
+
+	begin_packet(encoder, HEADER_TRACE_INFO);
+	put_byte(encoder, TRACE_INFO_HAS_INFO | (counts_cycles ? TRACE_INFO_HAS_THRESHOLD : 0));
+	put_byte(encoder, counts_cycles ? INFO_COUNTS_CYCLES : 0);
+	if (counts_cycles)
+		put_number(encoder, cycle_threshold);
+	/* A decoder may start here, so nothing after it can refer to an earlier address. */
+	memset(encoder->address_history, 0, sizeof(encoder->address_history));
+}
+
+void encode_trace_on(struct packet_encoder *encoder)
+{
+	begin_packet(encoder, HEADER_TRACE_ON);
+}
+
+static void remember_address(struct packet_encoder *encoder, uint64_t address)
+{
+	uint64_t *history = encoder->address_history;
+
+	memmove(history + 1, history, (ADDRESS_HISTORY_LENGTH - 1) * sizeof(*history));
+	history[0] = address;
+}
+
+static void put_long_address(struct packet_encoder *encoder, enum packet_header header,
+			     uint64_t address, size_t size)
+{
+	begin_packet(encoder, header);
+	put_byte(encoder, (address >> ADDRESS_FIRST_BYTE_SHIFT) & ~MORE_BYTES);
+	put_byte(encoder, (address >> ADDRESS_SECOND_BYTE_SHIFT) & ~MORE_BYTES);
+	for (size_t byte = 2; byte < size; byte++)
+		put_byte(encoder, address >> 8 * byte);
+}
+
+static void put_address(struct packet_encoder *encoder, uint64_t address)
+{
+	uint64_t changed_bits = address ^ encoder->address_history[0];
+
+	for (unsigned int age = 0; age < ADDRESS_HISTORY_LENGTH; age++) {
+		if (address == encoder->address_history[age]) {
+			begin_packet(encoder, HEADER_ADDRESS_EXACT_MATCH | age);
+			return;
+		}
+	}
+	if (changed_bits > UINT32_MAX) {
+		put_long_address(encoder, HEADER_ADDRESS_64, address, sizeof(uint64_t));
+	} else if (changed_bits >> SHORT_ADDRESS_BITS) {
+		put_long_address(encoder, HEADER_ADDRESS_32, address, sizeof(uint32_t));
+	} else if (changed_bits >> ADDRESS_SECOND_BYTE_SHIFT) {
+		begin_packet(encoder, HEADER_ADDRESS_SHORT);
+		put_byte(encoder, (address >> ADDRESS_FIRST_BYTE_SHIFT) | MORE_BYTES);
+		put_byte(encoder, address >> ADDRESS_SECOND_BYTE_SHIFT);
+	} else {
+		begin_packet(encoder, HEADER_ADDRESS_SHORT);
+		put_byte(encoder, (address >> ADDRESS_FIRST_BYTE_SHIFT) & ~MORE_BYTES);
+	}
+}
+
+void encode_address(struct packet_encoder *encoder, uint64_t address)
+{
+	put_address(encoder, address);
+	remember_address(encoder, address);
+}
+
+void encode_address_with_context(struct packet_encoder *encoder, uint64_t address,
+				 const struct execution_context *context)
+{
+	put_long_address(encoder, HEADER_ADDRESS_64_WITH_CONTEXT, address, sizeof(uint64_t));
+	remember_address(encoder, address);
+	put_byte(encoder, context->exception_level | CONTEXT_AARCH64 | CONTEXT_NON_SECURE |
+				  (context->has_context_id ? CONTEXT_HAS_ID : 0));
+	for (size_t byte = 0; context->has_context_id && byte < sizeof(context->context_id); byte++)
+		put_byte(encoder, context->context_id >> 8 * byte);
+}
+
+void encode_exception(struct packet_encoder *encoder, enum exception_type type,
+		      uint64_t return_address)
+{
+	begin_packet(encoder, HEADER_EXCEPTION);
+	put_byte(encoder, (uint32_t)type << 1 | EXCEPTION_ADDRESS_FOLLOWS);
+	encode_address(encoder, return_address);
+}
+
+void encode_exception_return(struct packet_encoder *encoder)
+{
+	begin_packet(encoder, HEADER_EXCEPTION_RETURN);
+}
+
+void encode_timestamp(struct packet_encoder *encoder, uint64_t time)
+{
+	begin_packet(encoder, HEADER_TIMESTAMP);
+	for (int i = 0; i < TIMESTAMP_CONTINUED_BYTES; i++, time >>= BITS_PER_BYTE_OF_NUMBER)
+		put_byte(encoder, time | MORE_BYTES);
+	put_byte(encoder, time);
+}
+
+void encode_cycle_count(struct packet_encoder *encoder, uint32_t cycles_over_threshold)
+{
+	begin_packet(encoder, HEADER_CYCLE_COUNT_FORMAT_1);
+	put_number(encoder, cycles_over_threshold);
+}

@@ -1,0 +1,104 @@
+#include "soc.h"
+
+#include <string.h>
+
+#include "bits.h"
+#include "bus.h"
+
+#define FIRST_WINDOW UINT64_C(0x7f000000)
+#define WINDOW_STRIDE UINT64_C(0x10000)
+
+/* In the order of their windows. */
+enum slot {
+	FUNNEL,
+	ETF,
+	REPLICATOR,
+	ETR,
+	ETM0,
+	ETM1,
+	ETM2,
+	ETM3,
+	TPIU,
+	SLOT_COUNT,
+};
+
+static const struct {
+	const char *name;
+	const struct component_type *type;
+} parts[SLOT_COUNT] = {
+	[FUNNEL] = { "funnel", &funnel_type },
+	[ETF] = { "etf", &etf_type },
+	[REPLICATOR] = { "replicator", &replicator_type },
+	[ETR] = { "etr", &etr_type },
+	[ETM0] = { "etm0", &etm_type },
+	[ETM1] = { "etm1", &etm_type },
+	[ETM2] = { "etm2", &etm_type },
+	[ETM3] = { "etm3", &etm_type },
+	[TPIU] = { "tpiu", &tpiu_type },
+};
+
+static const struct wire {
+	enum slot from;
+	unsigned int output;
+	enum slot to;
+	unsigned int input;
+} wires[] = {
+	{ .from = ETM0, .to = FUNNEL, .input = 0 },
+	{ .from = ETM1, .to = FUNNEL, .input = 1 },
+	{ .from = ETM2, .to = FUNNEL, .input = 2 },
+	{ .from = ETM3, .to = FUNNEL, .input = 3 },
+	{ .from = FUNNEL, .to = ETF },
+	{ .from = ETF, .to = REPLICATOR },
+	{ .from = REPLICATOR, .output = 0, .to = TPIU },
+	{ .from = REPLICATOR, .output = 1, .to = ETR },
+};
+
+static struct component *components[SLOT_COUNT];
+static bool power_is_cut[SLOT_COUNT];
+
+int soc_build(void)
+{
+	for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+		components[slot] = component_new(parts[slot].type, parts[slot].name,
+						 FIRST_WINDOW + slot * WINDOW_STRIDE);
+		if (!components[slot])
+			return -1;
+	}
+	for (const struct wire *wire = wires; wire < wires + ARRAY_LENGTH(wires); wire++)
+		bus_connect(components[wire->from], wire->output, components[wire->to],
+			    wire->input);
+	return 0;
+}
+
+int soc_cut_power(const char *name)
+{
+	for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+		if (strcmp(parts[slot].name, name) == 0) {
+			power_is_cut[slot] = true;
+			return 0;
+		}
+	}
+	return -1;
+}
+
+void soc_power_on(void)
+{
+	for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+		if (!power_is_cut[slot])
+			component_power_on(components[slot]);
+	}
+}
+
+struct component *soc_etm_of_cpu(unsigned int cpu)
+{
+	return components[ETM0 + cpu];
+}
+
+struct component *soc_component_at(uint64_t address)
+{
+	uint64_t slot = (address - FIRST_WINDOW) / WINDOW_STRIDE;
+
+	if (address < FIRST_WINDOW || slot >= SLOT_COUNT || address % WINDOW_STRIDE >= WINDOW_SIZE)
+		return NULL;
+	return components[slot];
+}

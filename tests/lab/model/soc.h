@@ -1,0 +1,27 @@
+/*
+ * The chip: which components exist, where, and how they are wired. It is the same whatever the
+ * device tree says.
+ *
+ *     etm0..3 -> funnel -> etf -> replicator -+- 0 -> tpiu
+ *                                             +- 1 -> etr
+ */
+#ifndef MODEL_SOC_H
+#define MODEL_SOC_H
+
+#include "component.h"
+
+#define SOC_CPU_COUNT 4u
+
+/* Needs the guest's RAM. Returns 0, or -1 if a component cannot be made. */
+int soc_build(void);
+
+/* Keeps a component from being powered on. Returns -1 if there is none of that name. */
+int soc_cut_power(const char *name);
+void soc_power_on(void);
+
+struct component *soc_etm_of_cpu(unsigned int cpu);
+
+/* Returns the component whose window holds physical @address, or NULL. */
+struct component *soc_component_at(uint64_t address);
+
+#endif

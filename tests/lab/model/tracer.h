@@ -1,0 +1,61 @@
+/* Turns what one CPU executes into packets. It knows neither QEMU nor the ETM's registers. */
+#ifndef MODEL_TRACER_H
+#define MODEL_TRACER_H
+
+#include "a64.h"
+#include "packet_encoder.h"
+#include "view_filter.h"
+
+/* Instructions that run in sequence, unless one of them faults. */
+struct block {
+	uint64_t start;
+	uint64_t end;	/* exclusive */
+	enum flow flow; /* of the last instruction */
+};
+
+/* In the order of the vector table. */
+enum exception_vector {
+	VECTOR_SYNCHRONOUS,
+	VECTOR_IRQ,
+	VECTOR_FIQ,
+	VECTOR_SYSTEM_ERROR,
+	VECTOR_KIND_COUNT,
+};
+
+struct tracer_config {
+	bool broadcasts_branches;
+	bool counts_cycles;
+	bool traces_context_ids;
+	bool traces_timestamps;
+	uint32_t cycle_threshold;
+	uint64_t sync_period; /* in bytes; 0 for no periodic sync */
+	struct view_filter filter;
+};
+
+struct tracer {
+	/* Inputs, which the CPU keeps current. */
+	uint32_t context_id;
+	uint64_t time;
+
+	bool enabled;
+	struct tracer_config config;
+	struct packet_encoder encoder;
+	bool has_synced;
+	bool viewing;		     /* the current instructions pass the filter */
+	const struct block *current; /* has started, and its outcome is not known yet; or NULL */
+	struct execution_context sent_context;
+	uint32_t unreported_cycles;
+};
+
+uint64_t block_instruction_count(const struct block *block);
+
+void tracer_enable(struct tracer *tracer, const struct tracer_config *config,
+		   packet_consumer *consume, void *context);
+void tracer_disable(struct tracer *tracer);
+
+/* The CPU is about to run @block, which must stay valid until the next one. */
+void tracer_enter_block(struct tracer *tracer, const struct block *block);
+void tracer_take_exception(struct tracer *tracer, enum exception_vector vector,
+			   uint64_t return_address);
+
+#endif

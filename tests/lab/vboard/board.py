@@ -1,0 +1,92 @@
+"""A booted board that runs shell commands."""
+
+import contextlib
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import access_log, machine
+from .channel import Channel
+from .errors import BoardError
+
+_SECONDS_TO_BOOT = 180
+_CONSOLE_TAIL_LINES = 60
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+
+class Board:
+    """The variant boards/NAME.dts, which is up for the length of a "with" block."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._job_numbers = itertools.count()
+        self._failure: str | None = None
+
+    def __enter__(self) -> "Board":
+        with contextlib.ExitStack() as cleanup:
+            self._machine = cleanup.enter_context(machine.prepared(self.name, "serve-jobs"))
+            self._channel = cleanup.enter_context(contextlib.closing(Channel()))
+            self._console = self._machine.folder / "console.log"
+            # Once only QEMU holds its end of the channel, its exit shows as the end of the stream.
+            with self._channel.qemu_end as qemu_end, self._console.open("wb") as console:
+                self._qemu = cleanup.enter_context(self._machine.running(
+                    self._channel.qemu_options(), pass_fds=[qemu_end.fileno()], console=console))
+            self._await_answer("booting", _SECONDS_TO_BOOT)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    @property
+    def out(self) -> Path:
+        """The folder that the guest sees as /out. It is deleted with the board."""
+        return self._machine.out
+
+    @property
+    def dtb(self) -> Path:
+        return self._machine.variant.dtb
+
+    def register_accesses(self) -> list[access_log.RegisterAccess]:
+        """Return every read and write of a CoreSight register since power-on."""
+        return access_log.read(self._machine.access_log)
+
+    def run(self, command: str, timeout: float = 60) -> Result:
+        """Run a script as root in a new shell, in /tmp and with no input.
+
+        A timeout or a kernel panic raises BoardError, and is the end of this board.
+        """
+        if self._failure:
+            raise BoardError(f"board '{self.name}' is down: earlier, it {self._failure}")
+        job = self._machine.jobs / str(next(self._job_numbers))
+        job.with_suffix(".sh").write_text(command + "\n")
+        # If QEMU has ended, waiting for the answer says so.
+        with contextlib.suppress(ConnectionError):
+            self._channel.send(job.name)
+        status = self._await_answer(f"running {command!r}", timeout)
+        return Result(
+            status=int(status),
+            stdout=_read_text(job.with_suffix(".stdout")),
+            stderr=_read_text(job.with_suffix(".stderr")),
+        )
+
+    def _await_answer(self, activity: str, timeout: float) -> str:
+        try:
+            return self._channel.receive(timeout)
+        except TimeoutError:
+            self._failure = f"gave no answer in {timeout:g} s while {activity}"
+        except ConnectionError:
+            self._failure = f"stopped while {activity}"
+        tail = "\n".join(_read_text(self._console).splitlines()[-_CONSOLE_TAIL_LINES:])
+        machine.stop(self._qemu)
+        raise BoardError(f"board '{self.name}' {self._failure}. Its console ends with:\n{tail}")
+
+
+def _read_text(file: Path) -> str:
+    return file.read_bytes().decode(errors="replace")

@@ -1,0 +1,115 @@
+"""One boot of QEMU: its files, its command line and its process."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from . import initramfs, kernel, paths
+from .variants import compile_variant
+
+_RAM_MIB = 1024
+_SECONDS_TO_QUIT = 5
+_KERNEL_ARGUMENTS = [
+    "console=ttyAMA0",
+    "quiet",
+    "mem=1008M",  # the last 16 MiB of RAM are the model's register windows
+    "nokaslr",  # the model tells modules from the kernel image by address
+    "panic=-1",  # with -no-reboot, a panic ends QEMU
+    "cryptomgr.notests",  # saves seconds of boot time
+]
+
+
+def option(kind: str, *settings: str) -> list[str]:
+    """Return a QEMU option. A comma in a setting, as a path may have, is escaped."""
+    return [f"-{kind}", ",".join(setting.replace(",", ",,") for setting in settings)]
+
+
+class Machine:
+    """The files of one boot, in a folder of their own."""
+
+    def __init__(self, folder: Path, variant_name: str, session: str) -> None:
+        self.folder = folder
+        self.variant = compile_variant(variant_name, folder)
+        self.access_log = folder / "accesses.log"
+        self.out = folder / "out"
+        self.jobs = folder / "jobs"
+        self.out.mkdir()
+        self.jobs.mkdir()
+        self._initramfs = folder / "initramfs.cpio"
+        self._initramfs.write_bytes(initramfs.build(session, self.variant.modules))
+
+    @contextlib.contextmanager
+    def running(
+        self,
+        options: Sequence[str],
+        kernel_arguments: Sequence[str] = (),
+        pass_fds: Sequence[int] = (),
+        console: IO[bytes] | None = None,
+    ) -> Iterator["subprocess.Popen[bytes]"]:
+        """Run QEMU with its serial port on the console file, or else on this terminal."""
+        # RAM has no name in any file system, so it goes when QEMU does.
+        with open(os.memfd_create("guest-ram"), "wb") as ram:
+            ram.truncate(_RAM_MIB << 20)
+            process = subprocess.Popen(
+                [*self._command(f"/proc/self/fd/{ram.fileno()}", kernel_arguments), *options],
+                pass_fds=[ram.fileno(), *pass_fds],
+                stdin=subprocess.DEVNULL if console else None,
+                stdout=console,
+                stderr=console,
+            )
+        try:
+            yield process
+        finally:
+            stop(process)
+
+    def _command(self, ram: str, extra_kernel_arguments: Sequence[str]) -> list[str]:
+        variant = self.variant
+        kernel_arguments = [*_KERNEL_ARGUMENTS, *variant.kernel_arguments, *extra_kernel_arguments]
+        return [
+            # QEMU ends with this process even if nothing here gets to clean up.
+            "setpriv", "--pdeathsig", "TERM",
+            "qemu-system-aarch64", "-nodefaults", "-no-reboot", "-nic", "none", "-display", "none",
+            "-machine", "virt,memory-backend=ram", "-cpu", "cortex-a53", "-smp", "4",
+            "-accel", "tcg,thread=single", "-m", str(_RAM_MIB),
+            *option("object", "memory-backend-file", "id=ram", f"size={_RAM_MIB}M",
+                    f"mem-path={ram}", "share=on"),
+            *option("plugin", f"file={paths.MODEL}", f"ram={ram}", f"access-log={self.access_log}",
+                    *variant.model_arguments),
+            "-chardev", "stdio,id=console,mux=on,signal=off", "-serial", "chardev:console",
+            "-device", "virtio-serial-device,bus=virtio-mmio-bus.0,max_ports=2",
+            *_shared_folder(1, "out", self.out),
+            *_shared_folder(2, "jobs", self.jobs),
+            *_shared_folder(3, "sysroot", paths.SYSROOT, "readonly=on"),
+            "-kernel", str(kernel.image()), "-initrd", str(self._initramfs),
+            "-dtb", str(variant.dtb), "-append", " ".join(kernel_arguments),
+        ]
+
+
+@contextlib.contextmanager
+def prepared(variant_name: str, session: str) -> Iterator[Machine]:
+    """Make a machine that will run the script guest/SESSION, and delete its files afterwards."""
+    paths.require_parts()
+    with tempfile.TemporaryDirectory(prefix="vboard-") as folder:
+        yield Machine(Path(folder), variant_name, session)
+
+
+def stop(qemu: "subprocess.Popen[bytes]") -> None:
+    # Asking first lets QEMU put the terminal back as it was.
+    qemu.terminate()
+    try:
+        qemu.wait(_SECONDS_TO_QUIT)
+    except subprocess.TimeoutExpired:
+        qemu.kill()
+        qemu.wait()
+
+
+def _shared_folder(slot: int, tag: str, folder: Path, *settings: str) -> list[str]:
+    return [
+        *option("fsdev", "local", f"id={tag}", f"path={folder}", "security_model=none", *settings),
+        *option("device", "virtio-9p-device", f"bus=virtio-mmio-bus.{slot}", f"fsdev={tag}",
+                f"mount_tag={tag}"),
+    ]
