@@ -1,0 +1,86 @@
+# docs/building.md describes the targets and the variables.
+
+VERSION := 0.1.0
+ABI := 0
+
+BUILD ?= build
+CACHE ?= .cache
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+OPENCSD ?= 1
+UDEV ?= 1
+STATIC ?= 0
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+WARNINGS ?= -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 -Wundef -Wvla -Wwrite-strings $(if $(WERROR),-Werror)
+
+if_on = $(if $(filter 1,$($(1))),$(2),$(3))
+
+PACKAGES := json-c yaml-0.1 libelf $(call if_on,UDEV,libudev)
+# Each asks pkg-config once, and only if it is used: "make deps" runs before there is one.
+PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))$(PACKAGE_CFLAGS)
+PACKAGE_LIBS = $(eval PACKAGE_LIBS := \
+	$(shell $(PKG_CONFIG) --libs $(call if_on,STATIC,--static) $(PACKAGES)))$(PACKAGE_LIBS)
+
+# libfdt has no pkg-config file, and OpenCSD's leaves out its C interface.
+OPENCSD_LIBS := -lopencsd_c_api -lopencsd $(call if_on,STATIC,-lstdc++ -lm)
+LIBS = $(PACKAGE_LIBS) -lfdt $(call if_on,OPENCSD,$(OPENCSD_LIBS)) $(LDLIBS)
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc \
+	-DCSKIT_VERSION='"$(VERSION)"' -DWITH_OPENCSD=$(OPENCSD) -DWITH_UDEV=$(UDEV) \
+	$(PACKAGE_CFLAGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fno-semantic-interposition $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+
+SOURCES := $(filter-out $(call if_on,UDEV,,%/live_udev.c) \
+	$(call if_on,OPENCSD,,src/decode/engine/opencsd%), $(sort $(shell find src -name '*.c')))
+objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+CLI_OBJECTS := $(call objects_of,$(filter src/cli/%,$(SOURCES)))
+LIBRARY_OBJECTS := $(call objects_of,$(filter-out src/cli/%,$(SOURCES)))
+
+.DELETE_ON_ERROR:
+.PHONY: all install clean always
+all: $(BUILD)/cskit $(BUILD)/libcskit.a $(BUILD)/libcskit.so
+
+$(BUILD)/cskit: $(CLI_OBJECTS) $(BUILD)/libcskit.a
+	$(LINK) $(call if_on,STATIC,-static-pie) -o $@ $^ $(LIBS)
+
+$(BUILD)/libcskit.a: $(LIBRARY_OBJECTS)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/libcskit.so.$(ABI): $(LIBRARY_OBJECTS) src/libcskit.map
+	$(LINK) -shared -Wl,-soname,$(@F),--version-script=src/libcskit.map -o $@ \
+		$(LIBRARY_OBJECTS) $(LIBS)
+
+$(BUILD)/libcskit.so: $(BUILD)/libcskit.so.$(ABI)
+	ln -sf $(<F) $@
+
+$(BUILD)/objects/%.o: %.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# Rewritten only when a flag or switch changes, which then rebuilds everything.
+$(BUILD)/settings: export SETTINGS = $(COMPILE) $(LINK) $(LIBS)
+$(BUILD)/settings: always
+	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) || \
+		{ echo "On Debian, 'make deps' installs what is missing." >&2; exit 1; }
+	@mkdir -p $(@D)
+	@echo "$$SETTINGS" | cmp -s - $@ || echo "$$SETTINGS" >$@
+
+install: all
+	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(BUILD)/cskit
+	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/libcskit.a $(BUILD)/libcskit.so.$(ABI)
+	ln -sf libcskit.so.$(ABI) $(DESTDIR)$(LIBDIR)/libcskit.so
+	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR)/cskit include/cskit/*.h
+
+clean:
+	rm -rf $(BUILD)
+
+include mk/arm64.mk mk/develop.mk tests/lab/lab.mk
+-include $(CLI_OBJECTS:.o=.d) $(LIBRARY_OBJECTS:.o=.d)

@@ -1,0 +1,68 @@
+# Trying, testing and linting. The first four targets install what they need.
+
+# Debian's own, since that is the one that sees Debian's pytest.
+PYTHON ?= /usr/bin/python3
+# Uses every core, unless the caller has chosen.
+PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+LAB_ENVIRONMENT = CSKIT_BUILD=$(abspath $(BUILD)) CSKIT_CACHE=$(abspath $(CACHE)) \
+	PYTHONPATH=tests/lab PYTHONDONTWRITEBYTECODE=1
+BOARD ?= healthy
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(call objects_of,$(wildcard tests/unit/support/*.c))
+EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
+
+.PHONY: deps demo lab test board test-programs
+deps:
+	@scripts/install-deps build lab test lint
+
+demo:
+	@scripts/install-deps build lab
+	@echo "Building cskit and the virtual board..."
+	@$(MAKE) -s $(PARALLEL) all board
+	@$(LAB_ENVIRONMENT) $(PYTHON) -m vboard demo
+
+lab:
+	@scripts/install-deps build lab
+	@echo "Building cskit and the virtual board..."
+	@$(MAKE) -s $(PARALLEL) board
+	@$(LAB_ENVIRONMENT) $(PYTHON) -m vboard shell $(BOARD)
+
+test:
+	@scripts/install-deps build lab test
+	@echo "Building cskit, the tests and the virtual board..."
+	@$(MAKE) -s $(PARALLEL) all test-programs board
+	@$(LAB_ENVIRONMENT) $(PYTHON) -m pytest $(TESTS)
+
+board: arm64 static-arm64 lab-parts
+test-programs: $(UNIT_TESTS) $(EXAMPLES)
+
+.SECONDARY: $(UNIT_SUPPORT) $(call objects_of,$(wildcard tests/unit/test_*.c))
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libcskit.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+# Like a user's program, an example sees only the public headers and the exported symbols.
+$(BUILD)/examples/%: examples/%.c $(BUILD)/libcskit.so
+	@mkdir -p $(@D)
+	$(LINK) -std=c11 $(WARNINGS) -Iinclude -o $@ $< -L$(BUILD) -lcskit '-Wl,-rpath,$$ORIGIN/..'
+
+-include $(wildcard $(BUILD)/objects/tests/unit/*.d $(BUILD)/objects/tests/unit/*/*.d)
+
+C_FILES = $(shell find src include examples tests -name '*.[ch]')
+SHELL_FILES = $(shell grep -rIl '^\#!.*sh$$' .ci scripts tests)
+TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint format $(TIDY_TARGETS)
+lint:
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SHELL_FILES)
+	$(PYTHON) -m flake8 tests
+	$(PYTHON) -m mypy
+	@$(MAKE) -s $(PARALLEL) --keep-going $(TIDY_TARGETS)
+
+$(TIDY_TARGETS): tidy/%:
+	@report=$$(clang-tidy --quiet $* -- $(SOURCE_FLAGS) 2>&1) || { echo "$$report"; exit 1; }
+
+format:
+	clang-format -i $(C_FILES)

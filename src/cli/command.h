@@ -1,0 +1,63 @@
+/* A command is a row: parsing and --help read the same tables. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "common/error.h"
+
+enum exit_status {
+	STATUS_OK = 0,
+	STATUS_NEGATIVE = 1, /* errors found, or an empty result */
+	STATUS_USAGE = 2,
+	STATUS_FAILED = 3, /* could not do the job */
+};
+
+/* Stores @text in @field. Returns NULL, or else what sort of value it expected. */
+typedef const char *option_parser(const char *text, void *field);
+
+struct cli_option {
+	const char *name;
+	char letter;	   /* or 0 */
+	const char *value; /* its name in the help; NULL if the option takes none */
+	option_parser *parse;
+	size_t offset; /* in the command's arguments */
+	const char *help;
+};
+
+struct cli_call {
+	const struct cli_command *command;
+	void *arguments; /* zeroed, then filled in by the options */
+	const char *format;
+	char **operands; /* ends with NULL */
+	size_t operand_count;
+};
+
+#define ANY_OPERANDS SIZE_MAX
+
+struct cli_command {
+	const char *name;
+	const char *summary;
+	const char *usage; /* what follows the name */
+	const char *description;
+	const char *formats[6]; /* the first is the default */
+	const struct cli_option *options;
+	size_t option_count, arguments_size;
+	size_t most_operands;
+	bool runs_program; /* options end at the first operand */
+	enum exit_status (*run)(const struct cli_call *call);
+};
+
+#define CLI_OPTIONS(table, type)                                                                   \
+	.options = (table), .option_count = ARRAY_SIZE(table), .arguments_size = sizeof(type)
+
+extern const struct cli_command capture_command, decode_command, dtcheck_command, topology_command;
+
+/* @argv starts with the command's name. */
+enum exit_status cli_run(const struct cli_command *command, int argc, char **argv);
+void cli_print_help(const struct cli_command *command, FILE *out);
+
+bool cli_wants(const struct cli_call *call, const char *format);
+
+#endif

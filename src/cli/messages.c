@@ -1,0 +1,41 @@
+#include "cli/messages.h"
+
+#include <stdarg.h>
+
+#include "common/terminal.h"
+
+/* A message stays on one line, so that it can be searched for in a log. */
+static void put_line(const char *lead, const char *text)
+{
+	fflush(stdout);
+	fputs(lead, stderr);
+	terminal_put(stderr, text);
+	fputc('\n', stderr);
+}
+
+enum exit_status failure(const struct cskit_error *error)
+{
+	put_line("cskit: ", error->cause);
+	if (error->fix[0])
+		terminal_paragraph(stderr, "  try: ", 7, "%s", error->fix);
+	return STATUS_FAILED;
+}
+
+enum exit_status usage_error(const struct cli_command *command, const char *format, ...)
+{
+	va_list arguments;
+	char text[512];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	put_line("cskit: ", text);
+	fprintf(stderr, "  try: cskit %s%s--help\n", command ? command->name : "",
+		command ? " " : "");
+	return STATUS_USAGE;
+}
+
+void warning(const char *text)
+{
+	put_line("cskit: warning: ", text);
+}

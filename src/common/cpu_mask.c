@@ -1,0 +1,77 @@
+#include "common/cpu_mask.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+
+void cpu_mask_add(struct cpu_mask *mask, int cpu)
+{
+	if (cpu >= 0 && cpu < MAX_CPUS)
+		mask->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
+}
+
+bool cpu_mask_has(const struct cpu_mask *mask, int cpu)
+{
+	return cpu >= 0 && cpu < MAX_CPUS && mask->words[cpu / 64] >> cpu % 64 & 1;
+}
+
+unsigned int cpu_mask_count(const struct cpu_mask *mask)
+{
+	unsigned int count = 0;
+
+	array_foreach(word, mask->words)
+		count += (unsigned int)__builtin_popcountll(*word);
+	return count;
+}
+
+static bool read_cpu(const char **text, int *cpu)
+{
+	char *end;
+	long number;
+
+	if (!isdigit((unsigned char)**text))
+		return false;
+	number = strtol(*text, &end, 10);
+	*text = end;
+	*cpu = (int)MIN(number, MAX_CPUS);
+	return number < MAX_CPUS;
+}
+
+bool cpu_mask_parse(const char *text, struct cpu_mask *mask)
+{
+	*mask = (struct cpu_mask){ 0 };
+	do {
+		int first, last;
+
+		if (!read_cpu(&text, &first))
+			return false;
+		last = first;
+		if (*text == '-') {
+			text++;
+			if (!read_cpu(&text, &last) || last < first)
+				return false;
+		}
+		for (int cpu = first; cpu <= last; cpu++)
+			cpu_mask_add(mask, cpu);
+	} while (*text++ == ',');
+	return text[-1] == '\0';
+}
+
+struct cpu_mask_text cpu_mask_describe(const struct cpu_mask *mask)
+{
+	struct cpu_mask_text list;
+	char separator = ' ';
+
+	text_format(list.text, sizeof(list.text), "CPU%s", plural(cpu_mask_count(mask)));
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (!cpu_mask_has(mask, cpu))
+			continue;
+		if (!cpu_mask_has(mask, cpu - 1))
+			text_append(list.text, sizeof(list.text), "%c%d", separator, cpu);
+		else if (!cpu_mask_has(mask, cpu + 1))
+			text_append(list.text, sizeof(list.text), "-%d", cpu);
+		separator = ',';
+	}
+	return list;
+}

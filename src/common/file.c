@@ -1,0 +1,142 @@
+#include "common/file.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "common/cleanup.h"
+#include "common/error.h"
+
+void bytes_clear(struct bytes *bytes)
+{
+	free(bytes->data);
+	*bytes = (struct bytes){ 0 };
+}
+
+int file_read_all(int fd, size_t limit, struct bytes *contents)
+{
+	size_t size = 0, capacity = 4 * KIB;
+	AUTO_FREE char *data = NULL;
+	struct stat status;
+
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+		if ((uint64_t)status.st_size > MAX(limit, 64 * KIB)) /* sysfs claims a page */
+			return -EFBIG;
+		capacity = MAX(capacity, (size_t)status.st_size + 1);
+	}
+	for (;;) {
+		ssize_t length;
+
+		if (!data || size == capacity) {
+			char *larger;
+
+			capacity = data ? capacity * 2 : capacity;
+			larger = realloc(data, capacity + 1);
+			if (!larger)
+				return -ENOMEM;
+			data = larger;
+		}
+		length = read(fd, data + size, capacity - size);
+		if (length == 0)
+			break;
+		if (length < 0 && errno != EINTR)
+			return negative_errno();
+		size += (size_t)MAX(length, 0);
+		if (size > limit)
+			return -EFBIG;
+	}
+	data[size] = '\0';
+	*contents = (struct bytes){ TAKE(data), size };
+	return 0;
+}
+
+int file_open_regular(int folder_fd, const char *path)
+{
+	struct stat status;
+	int fd;
+
+	/* Look first: opening a device can have effects, and opening a FIFO can block. */
+	if (fstatat(folder_fd, path, &status, 0) < 0)
+		return negative_errno();
+	if (!S_ISREG(status.st_mode))
+		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
+	fd = openat(folder_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd < 0 ? negative_errno() : fd;
+}
+
+int file_read_regular(int folder_fd, const char *path, size_t limit, struct bytes *contents)
+{
+	AUTO_CLOSE int fd = file_open_regular(folder_fd, path);
+
+	return fd < 0 ? fd : file_read_all(fd, limit, contents);
+}
+
+int file_map_open(int folder_fd, const char *path, struct file_map *map)
+{
+	AUTO_CLOSE int fd = file_open_regular(folder_fd, path);
+	struct stat status;
+	void *data;
+
+	*map = (struct file_map){ 0 };
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status) < 0)
+		return negative_errno();
+	if (status.st_size == 0)
+		return 0;
+	if ((uint64_t)status.st_size > SIZE_MAX / 2)
+		return -EFBIG;
+	data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (data == MAP_FAILED)
+		return negative_errno();
+	*map = (struct file_map){ data, (size_t)status.st_size };
+	return 0;
+}
+
+void file_map_clear(struct file_map *map)
+{
+	if (map->size)
+		munmap((void *)map->data, map->size);
+	*map = (struct file_map){ 0 };
+}
+
+int file_write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t length = write(fd, (const char *)data + done, size - done);
+
+		if (length < 0 && errno != EINTR)
+			return negative_errno();
+		done += (size_t)MAX(length, 0);
+	}
+	return 0;
+}
+
+FILE *file_create(int folder_fd, const char *path)
+{
+	int fd = openat(folder_fd, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+
+	if (!stream)
+		cleanup_close(&fd);
+	return stream;
+}
+
+int file_finish(FILE *stream)
+{
+	int earlier = ferror(stream) ? negative_errno() : 0;
+
+	return fclose(stream) ? negative_errno() : earlier;
+}
+
+int file_save(int folder_fd, const char *path, const void *data, size_t size)
+{
+	FILE *stream = file_create(folder_fd, path);
+
+	if (!stream)
+		return negative_errno();
+	if (size)
+		fwrite(data, 1, size, stream);
+	return file_finish(stream);
+}

@@ -1,0 +1,42 @@
+/* Whole files in and out. These return 0 or a negative errno, and leave the wording to callers. */
+#ifndef COMMON_FILE_H
+#define COMMON_FILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Bytes on the heap, followed by a NUL that @size does not count. All zeros is empty. */
+struct bytes {
+	char *data;
+	size_t size;
+};
+
+void bytes_clear(struct bytes *bytes);
+
+/* Reads to the end of the file, whatever size it claims. -EFBIG past @limit. */
+int file_read_all(int fd, size_t limit, struct bytes *contents);
+
+/* Opens a regular file for reading and returns the descriptor. A FIFO or device is -EINVAL. */
+int file_open_regular(int folder_fd, const char *path);
+int file_read_regular(int folder_fd, const char *path, size_t limit, struct bytes *contents);
+
+/* A read-only view of a regular file. All zeros is an empty one. */
+struct file_map {
+	const uint8_t *data;
+	size_t size;
+};
+
+int file_map_open(int folder_fd, const char *path, struct file_map *map);
+void file_map_clear(struct file_map *map);
+
+int file_write_all(int fd, const void *data, size_t size);
+
+/* Creates a new file that only its owner can read. NULL, with errno set, if it exists. */
+FILE *file_create(int folder_fd, const char *path);
+/* Closes @stream, and fails if any write to it did. */
+int file_finish(FILE *stream);
+/* file_create(), one write and file_finish(). */
+int file_save(int folder_fd, const char *path, const void *data, size_t size);
+
+#endif

@@ -1,0 +1,60 @@
+/*
+ * The files of a board: the running machine's, or a copy of them in a folder.
+ *
+ * Paths are absolute within the tree, and a symbolic link never leads out of it. Functions
+ * that return an int give 0 or a negative errno.
+ */
+#ifndef COMMON_FILE_TREE_H
+#define COMMON_FILE_TREE_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "common/cleanup.h"
+#include "common/error.h"
+#include "common/file.h"
+#include "common/vector.h"
+
+struct file_tree;
+
+struct file_tree *file_tree_open_live(struct cskit_error *error);
+struct file_tree *file_tree_open_folder(const char *path, struct cskit_error *error);
+void file_tree_free(struct file_tree *tree);
+DEFINE_CLEANUP(file_tree);
+
+bool file_tree_is_live(const struct file_tree *tree);
+
+/* Follows every link in @folder/@name. */
+int file_tree_resolve(const struct file_tree *tree, const char *folder, const char *name,
+		      char resolved[PATH_MAX]);
+bool file_tree_has(const struct file_tree *tree, const char *folder, const char *name);
+
+int file_tree_read(const struct file_tree *tree, const char *folder, const char *name, size_t limit,
+		   struct bytes *contents);
+/* Reads a short text file such as a sysfs attribute, without its trailing newline. */
+int file_tree_read_text(const struct file_tree *tree, const char *folder, const char *name,
+			char *text, size_t size);
+
+enum file_type {
+	FILE_REGULAR,
+	FILE_FOLDER,
+	FILE_LINK,
+	FILE_SPECIAL
+};
+
+struct file_entry {
+	const char *name;
+	enum file_type type;
+};
+
+struct file_list {
+	struct arena arena;
+	VECTOR(struct file_entry) entries;
+};
+
+/* Lists @folder/@name in natural order: "cpu2" comes before "cpu10". */
+int file_tree_list(const struct file_tree *tree, const char *folder, const char *name,
+		   struct file_list *list);
+void file_list_clear(struct file_list *list);
+
+#endif

@@ -1,0 +1,107 @@
+#include "common/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+bool text_format(char *buffer, size_t size, const char *format, ...)
+{
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(buffer, size, format, arguments);
+	va_end(arguments);
+	return length >= 0 && (size_t)length < size;
+}
+
+void text_append(char *buffer, size_t size, const char *format, ...)
+{
+	size_t used = strlen(buffer);
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(buffer + used, size - used, format, arguments);
+	va_end(arguments);
+	if (length >= 0 && (size_t)length >= size - used && size >= sizeof("..."))
+		memcpy(buffer + size - sizeof("..."), "...", sizeof("..."));
+}
+
+char *text_trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
+const char *text_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+/* These two give the length of the acceptable character at @at, or 0. */
+
+static size_t printable_length(const unsigned char *at)
+{
+	return *at >= ' ' && *at <= '~';
+}
+
+static size_t utf8_length(const unsigned char *at)
+{
+	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	size_t length = *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : 2;
+	uint32_t code = *at & (0x7fu >> length);
+
+	if (*at < 0x80)
+		return *at != '\0';
+	if (*at < 0xc0 || *at > 0xf4)
+		return 0;
+	for (size_t i = 1; i < length; i++) {
+		if ((at[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (at[i] & 0x3fu);
+	}
+	if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+static const char *escape(struct arena *arena, const char *text,
+			  size_t (*acceptable)(const unsigned char *))
+{
+	const unsigned char *at = (const unsigned char *)text;
+	char *copy, *end;
+
+	while (acceptable(at))
+		at += acceptable(at);
+	if (!*at)
+		return text;
+
+	copy = end = arena_alloc(arena, strlen(text) + 1, strlen("\\xNN"));
+	for (at = (const unsigned char *)text; copy && *at;) {
+		size_t length = acceptable(at);
+
+		if (length)
+			end = mempcpy(end, at, length);
+		else
+			end += sprintf(end, "\\x%02x", *at);
+		at += MAX(length, 1);
+	}
+	return copy;
+}
+
+const char *text_printable(struct arena *arena, const char *text)
+{
+	return escape(arena, text, printable_length);
+}
+
+const char *text_valid_utf8(struct arena *arena, const char *text)
+{
+	return escape(arena, text, utf8_length);
+}

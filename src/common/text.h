@@ -1,0 +1,41 @@
+/* Small string helpers, and making foreign text safe to show. */
+#ifndef COMMON_TEXT_H
+#define COMMON_TEXT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "common/arena.h"
+
+static inline bool text_equal(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* snprintf() that says whether the text fitted. */
+PRINTF_LIKE(3) bool text_format(char *buffer, size_t size, const char *format, ...);
+/* Appends to the string in @buffer. Text that does not fit ends in "...". */
+PRINTF_LIKE(3) void text_append(char *buffer, size_t size, const char *format, ...);
+
+/* Cuts white space off both ends, in place. */
+char *text_trim(char *text);
+/* The part of @path after its last slash. */
+const char *text_basename(const char *path);
+
+/* Returns @text itself if it is printable ASCII, else a copy with \xNN for the other bytes. */
+const char *text_printable(struct arena *arena, const char *text);
+/* The same, except that well-formed UTF-8 is kept. For JSON and YAML, which escape the rest. */
+const char *text_valid_utf8(struct arena *arena, const char *text);
+
+#endif

@@ -1,0 +1,68 @@
+#include "common/json.h"
+#include "topology/device.h"
+#include "topology/draw/draw.h"
+
+static void add_cpu(struct json cpus, const struct cpu *cpu)
+{
+	struct json object = json_add_object(cpus, NULL);
+
+	json_add_index(object, "cpu", cpu->number);
+	json_add_string(object, "node", cpu->path);
+}
+
+static void add_probed(struct json object, bool known, bool probed)
+{
+	if (known)
+		json_add_bool(object, "probed", probed);
+	else
+		json_add_null(object, "probed");
+}
+
+static void add_device(struct json devices, const struct cskit_topology *topology,
+		       const struct cskit_device *device)
+{
+	struct json object = json_add_object(devices, NULL);
+
+	json_add_string(object, "id", device->id);
+	json_add_string(object, "name", cskit_device_name(device));
+	json_add_string(object, "kind", cskit_device_kind(device));
+	json_add_string(object, "variant", variant_name(device->variant));
+	json_add_index(object, "cpu", cskit_device_cpu(device));
+	json_add_bool(object, "enabled", device_is_enabled(device));
+	add_probed(object, topology->files && device_joins_bus(device), device->probed);
+	if (device_has_address(device))
+		json_add_address(object, "address", device->described->registers.address);
+	else
+		json_add_null(object, "address");
+}
+
+static void add_link(struct json links, const struct cskit_topology *topology,
+		     const struct link *link)
+{
+	struct json object = json_add_object(links, NULL);
+
+	json_add_string(object, "type", link->type == LINK_TRACE ? "trace" : "trigger");
+	json_add_string(object, "from", link->from->id);
+	json_add_index(object, "from_port", link->from_port);
+	json_add_string(object, "to", link->to->id);
+	json_add_index(object, "to_port", link->to_port);
+	add_probed(object, topology->files, link->probed);
+}
+
+int draw_json(const struct cskit_topology *topology, FILE *out, struct cskit_error *error)
+{
+	AUTO_CLEAR(json_document) document = { 0 };
+	struct json root = json_begin_report(&document), list;
+
+	json_add_bool(root, "cpu_numbers_assumed", topology->cpu_numbers_assumed);
+	list = json_add_array(root, "cpus");
+	vector_foreach_item(cpu, &topology->cpus)
+		add_cpu(list, cpu);
+	list = json_add_array(root, "devices");
+	vector_foreach_item(device, &topology->devices)
+		add_device(list, topology, device);
+	list = json_add_array(root, "links");
+	vector_foreach_item(link, &topology->links)
+		add_link(list, topology, link);
+	return json_write(&document, out, error);
+}

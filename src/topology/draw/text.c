@@ -1,0 +1,237 @@
+#include <inttypes.h>
+
+#include "common/terminal.h"
+#include "common/text.h"
+#include "topology/device.h"
+#include "topology/draw/draw.h"
+
+/* Deeper branches go on in a tree of their own, which keeps lines within the console. */
+#define MAX_LEVELS 12
+#define LEVEL_WIDTH 3
+
+enum progress {
+	UNSEEN,
+	POSTPONED,
+	BEING_DRAWN,
+	DRAWN
+};
+
+struct drawing {
+	const struct cskit_topology *topology;
+	FILE *out;
+	enum progress *progress; /* by device index */
+	char margin[MAX_LEVELS * LEVEL_WIDTH + 1];
+};
+
+struct line {
+	char text[512];
+};
+
+static bool name_gives_kind(const struct cskit_device *device)
+{
+	return text_starts_with(device_node_name(device), kind_of(device->kind)->name) &&
+	       !device->probed;
+}
+
+static void describe(struct line *line, const struct drawing *drawing,
+		     const struct cskit_device *device)
+{
+	const char *separator = ": ";
+	const char *notes[4];
+	size_t count = 0;
+	char cpu[32];
+
+	text_append(line->text, sizeof(line->text), "%s", device_short_name(device));
+	if (device->probed)
+		text_append(line->text, sizeof(line->text), " (%s)", device_node_name(device));
+
+	if (device_role(device) != ROLE_LINK && !name_gives_kind(device))
+		notes[count++] = device_title(device);
+	else if (device->variant == VARIANT_STATIC)
+		notes[count++] = "static";
+	if (cskit_device_cpu(device) != NO_CPU) {
+		text_format(cpu, sizeof(cpu), "CPU %d%s", device->cpu->number,
+			    device->cpu->offline ? " (offline)" : "");
+		notes[count++] = cpu;
+	} else if (device_is_tracer(device)) {
+		notes[count++] = "no CPU";
+	}
+	if (!device_is_enabled(device))
+		notes[count++] = "disabled";
+	else if (drawing->topology->files && !device->probed && device_joins_bus(device))
+		notes[count++] = "not probed";
+	else if (device->probed && device->probed->active)
+		notes[count++] = "switched on";
+
+	for (size_t i = 0; i < count; i++, separator = ", ")
+		text_append(line->text, sizeof(line->text), "%s%s", separator, notes[i]);
+}
+
+/* A port's number is shown where the hardware has a choice, or where it is not the usual 0. */
+static bool port_matters(int64_t port, uint32_t possible)
+{
+	return port != NO_PORT && (port != 0 || possible > 1);
+}
+
+static void describe_link(struct line *line, const struct drawing *drawing, const struct link *link)
+{
+	if (port_matters(link->to_port, kind_of(link->to->kind)->inputs))
+		text_append(line->text, sizeof(line->text), "[%" PRId64 "] ", link->to_port);
+	describe(line, drawing, link->from);
+	if (port_matters(link->from_port, kind_of(link->from->kind)->outputs))
+		text_append(line->text, sizeof(line->text), ", output %" PRId64, link->from_port);
+	if (link->from->probed && link->to->probed && !link->probed)
+		text_append(line->text, sizeof(line->text), ", not linked");
+}
+
+static int compare_inputs(const void *left, const void *right)
+{
+	const struct link *a = *(struct link *const *)left, *b = *(struct link *const *)right;
+
+	if (a->to_port != b->to_port)
+		return COMPARE(a->to_port, b->to_port);
+	return COMPARE(a->from->index, b->from->index);
+}
+
+static const char *reason_not_to_expand(const struct drawing *drawing,
+					const struct cskit_device *device, size_t level)
+{
+	enum progress progress = drawing->progress[device->index];
+
+	if (!device->inputs.count)
+		return "";
+	if (progress == BEING_DRAWN)
+		return " (a ring!)";
+	if (progress == DRAWN)
+		return " (as above)";
+	return level == MAX_LEVELS ? " (see below)" : NULL;
+}
+
+static bool draw_inputs(struct drawing *drawing, const struct cskit_device *device, size_t level)
+{
+	size_t count = device->inputs.count;
+	AUTO_FREE struct link **inputs = calloc(count + 1, sizeof(*inputs));
+	char *margin_end = drawing->margin + level * LEVEL_WIDTH;
+
+	if (!inputs)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		inputs[i] = device->inputs.items[i];
+	qsort(inputs, count, sizeof(*inputs), compare_inputs);
+
+	drawing->progress[device->index] = BEING_DRAWN;
+	for (size_t i = 0; i < count; i++) {
+		const struct cskit_device *feeder = inputs[i]->from;
+		const char *reason = reason_not_to_expand(drawing, feeder, level + 1);
+		enum progress *progress = &drawing->progress[feeder->index];
+		bool last = i + 1 == count;
+		struct line line = { "" };
+
+		*margin_end = '\0';
+		describe_link(&line, drawing, inputs[i]);
+		fprintf(drawing->out, "%s%s%s%s\n", drawing->margin, last ? "`- " : "|- ",
+			line.text, reason ? reason : "");
+		memcpy(margin_end, last ? "   " : "|  ", LEVEL_WIDTH + 1);
+		if (!reason && !draw_inputs(drawing, feeder, level + 1))
+			return false;
+		if (*progress == UNSEEN)
+			*progress = feeder->inputs.count ? POSTPONED : DRAWN;
+	}
+	drawing->progress[device->index] = DRAWN;
+	return true;
+}
+
+static const struct cskit_device *find_postponed(const struct drawing *drawing)
+{
+	vector_foreach_item(device, &drawing->topology->devices) {
+		if (drawing->progress[device->index] == POSTPONED)
+			return device;
+	}
+	return NULL;
+}
+
+static bool draw_tree(struct drawing *drawing, const struct cskit_device *root)
+{
+	for (; root; root = find_postponed(drawing)) {
+		struct line line = { "" };
+
+		describe(&line, drawing, root);
+		if (drawing->progress[root->index] == POSTPONED)
+			text_append(line.text, sizeof(line.text), " (continued)");
+		else if (device_role(root) == ROLE_LINK || device_role(root) == ROLE_SOURCE)
+			text_append(line.text, sizeof(line.text), "%s",
+				    root->outputs.count ? "" : " (leads nowhere)");
+		fprintf(drawing->out, "\n%s\n", line.text);
+		if (!draw_inputs(drawing, root, 0))
+			return false;
+	}
+	return true;
+}
+
+/* Where trace is meant to end up is drawn first, so that it gets the full tree. */
+static int root_rank(const struct cskit_device *device)
+{
+	if (!device->inputs.count)
+		return -1;
+	if (!device->outputs.count)
+		return device->kind == KIND_TPIU || device_role(device) == ROLE_LINK ? 1 : 0;
+	return device_role(device) == ROLE_SINK ? 2 : 3;
+}
+
+static void draw_rest(struct drawing *drawing)
+{
+	const char *heading = "\nNot part of a trace path:\n";
+
+	vector_foreach_item(device, &drawing->topology->devices) {
+		struct line line = { "" };
+
+		if (drawing->progress[device->index] != UNSEEN)
+			continue;
+		describe(&line, drawing, device);
+		vector_foreach_item(trigger, &device->triggers)
+			text_append(line.text, sizeof(line.text), ", %s%s",
+				    trigger == device->triggers.items[0] ? "wired to " : "",
+				    device_short_name(trigger->to));
+		fputs(heading, drawing->out);
+		terminal_paragraph(drawing->out, "   ", 6, "%s", line.text);
+		heading = "";
+	}
+}
+
+static void draw_heading(const struct cskit_topology *topology, FILE *out)
+{
+	size_t probed = 0;
+	char counts[64] = "";
+
+	vector_foreach_item(device, &topology->devices)
+		probed += device->probed != NULL;
+	if (topology->files)
+		text_format(counts, sizeof(counts), ", %zu probed", probed);
+	terminal_put(out, topology_title(topology));
+	fprintf(out, ": %zu CPU%s, %zu CoreSight device%s%s\n", topology->cpus.count,
+		plural(topology->cpus.count), topology->devices.count,
+		plural(topology->devices.count), counts);
+	if (topology->links.count)
+		fputs("Trace flows upwards; [N] is the input that it enters by.\n", out);
+	if (topology->cpu_numbers_assumed && topology->devices.count)
+		fputs("CPU numbers are assumed to follow the order of the tree.\n", out);
+}
+
+int draw_text(const struct cskit_topology *topology, FILE *out, struct cskit_error *error)
+{
+	AUTO_FREE enum progress *progress = calloc(topology->devices.count + 1, sizeof(*progress));
+	struct drawing drawing = { .topology = topology, .out = out, .progress = progress };
+
+	if (!progress)
+		return error_no_memory(error);
+	draw_heading(topology, out);
+	for (int rank = 0; rank <= 3; rank++) {
+		vector_foreach_item(device, &topology->devices) {
+			if (progress[device->index] == UNSEEN && root_rank(device) == rank &&
+			    !draw_tree(&drawing, device))
+				return error_no_memory(error);
+		}
+	}
+	draw_rest(&drawing);
+	return 0;
+}

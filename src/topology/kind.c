@@ -1,0 +1,195 @@
+#include "topology/kind.h"
+
+#include <ctype.h>
+
+#include "common/number.h"
+#include "common/text.h"
+
+#define ANY ANY_PORT_COUNT
+
+/* clang-format off */
+static const struct kind kinds[] = {
+	[KIND_UNKNOWN] =      { "unknown",      "unknown device",  ROLE_UNKNOWN, ANY, ANY, NULL,           NULL },
+	[KIND_ETM] =          { "etm",          "ETM",             ROLE_SOURCE,  0,   1,   "etm",          "coresight-etm4x" },
+	[KIND_ETE] =          { "ete",          "ETE",             ROLE_SOURCE,  0,   1,   "ete",          "coresight-etm4x" },
+	[KIND_REMOTE_ETM] =   { "remote-etm",   "remote ETM",      ROLE_SOURCE,  0,   1,   NULL,           NULL },
+	[KIND_STM] =          { "stm",          "STM",             ROLE_SOURCE,  0,   1,   "stm",          "coresight-stm" },
+	[KIND_TPDM] =         { "tpdm",         "TPDM",            ROLE_SOURCE,  0,   1,   "tpdm",         "coresight-tpdm" },
+	[KIND_DUMMY_SOURCE] = { "dummy-source", "dummy source",    ROLE_SOURCE,  0,   1,   "dummy_source", "coresight-dummy" },
+	[KIND_FUNNEL] =       { "funnel",       "funnel",          ROLE_LINK,    8,   1,   "funnel",       "coresight-funnel" },
+	[KIND_REPLICATOR] =   { "replicator",   "replicator",      ROLE_LINK,    1,   2,   "replicator",   "coresight-replicator" },
+	[KIND_TPDA] =         { "tpda",         "TPDA",            ROLE_LINK,    32,  1,   "tpda",         "coresight-tpda" },
+	[KIND_TNOC] =         { "tnoc",         "trace NoC",       ROLE_LINK,    ANY, 1,   NULL,           "coresight-tnoc" },
+	[KIND_TMC] =          { "tmc",          "TMC",             ROLE_SINK,    1,   1,   "tmc_",         "coresight-tmc" },
+	[KIND_ETB] =          { "etb",          "ETB",             ROLE_SINK,    1,   0,   "etb",          "coresight-etb10" },
+	[KIND_TPIU] =         { "tpiu",         "TPIU",            ROLE_SINK,    1,   0,   "tpiu",         "coresight-tpiu" },
+	[KIND_TRBE] =         { "trbe",         "TRBE",            ROLE_SINK,    0,   0,   "trbe",         "coresight-trbe" },
+	[KIND_SMB] =          { "smb",          "SMB",             ROLE_SINK,    1,   0,   "ultra_smb",    "ultrasoc-smb" },
+	[KIND_DUMMY_SINK] =   { "dummy-sink",   "dummy sink",      ROLE_SINK,    1,   0,   "dummy_sink",   "coresight-dummy" },
+	[KIND_CATU] =         { "catu",         "CATU",            ROLE_HELPER,  1,   0,   "catu",         "coresight-catu" },
+	[KIND_CTCU] =         { "ctcu",         "CTCU",            ROLE_HELPER,  2,   0,   "ctcu",         "coresight-ctcu" },
+	[KIND_CTI] =          { "cti",          "CTI",             ROLE_HELPER,  0,   0,   "cti_sys",      "coresight-cti" },
+	[KIND_CPU_DEBUG] =    { "cpu-debug",    "CPU debug block", ROLE_HELPER,  0,   0,   NULL,           "coresight-cpu-debug" },
+};
+
+static const struct binding bindings[] = {
+	{ "arm,coresight-etm4x",              KIND_ETM,          VARIANT_ETM4,    BUS_AMBA,     NULL },
+	{ "arm,coresight-etm4x-sysreg",       KIND_ETM,          VARIANT_ETM4,    BUS_PLATFORM, NULL },
+	{ "arm,coresight-etm3x",              KIND_ETM,          VARIANT_ETM3,    BUS_AMBA,     NULL },
+	{ "arm,embedded-trace-extension",     KIND_ETE,          VARIANT_NONE,    BUS_PLATFORM, NULL },
+	{ "qcom,coresight-remote-etm",        KIND_REMOTE_ETM,   VARIANT_NONE,    BUS_PLATFORM, NULL },
+	{ "arm,coresight-stm",                KIND_STM,          VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "qcom,coresight-tpdm",              KIND_TPDM,         VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "qcom,coresight-static-tpdm",       KIND_TPDM,         VARIANT_STATIC,  BUS_PLATFORM, NULL },
+	{ "arm,coresight-dummy-source",       KIND_DUMMY_SOURCE, VARIANT_NONE,    BUS_PLATFORM, NULL },
+	{ "arm,coresight-dynamic-funnel",     KIND_FUNNEL,       VARIANT_DYNAMIC, BUS_AMBA,     NULL },
+	{ "arm,coresight-static-funnel",      KIND_FUNNEL,       VARIANT_STATIC,  BUS_PLATFORM, NULL },
+	{ "arm,coresight-dynamic-replicator", KIND_REPLICATOR,   VARIANT_DYNAMIC, BUS_AMBA,     NULL },
+	{ "arm,coresight-static-replicator",  KIND_REPLICATOR,   VARIANT_STATIC,  BUS_PLATFORM, NULL },
+	{ "qcom,coresight-tpda",              KIND_TPDA,         VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "qcom,coresight-tnoc",              KIND_TNOC,         VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "qcom,coresight-itnoc",             KIND_TNOC,         VARIANT_NONE,    BUS_PLATFORM, NULL },
+	{ "arm,coresight-tmc",                KIND_TMC,          VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "arm,coresight-etb10",              KIND_ETB,          VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "arm,coresight-tpiu",               KIND_TPIU,         VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "arm,trace-buffer-extension",       KIND_TRBE,         VARIANT_NONE,    BUS_PLATFORM, NULL },
+	{ "arm,coresight-dummy-sink",         KIND_DUMMY_SINK,   VARIANT_NONE,    BUS_PLATFORM, NULL },
+	{ "arm,coresight-catu",               KIND_CATU,         VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "qcom,sa8775p-ctcu",                KIND_CTCU,         VARIANT_NONE,    BUS_PLATFORM, NULL },
+	{ "arm,coresight-cti",                KIND_CTI,          VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "arm,coresight-cti-v8-arch",        KIND_CTI,          VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "arm,coresight-cpu-debug",          KIND_CPU_DEBUG,    VARIANT_NONE,    BUS_AMBA,     NULL },
+	{ "arm,coresight-funnel",             KIND_FUNNEL,       VARIANT_DYNAMIC, BUS_AMBA,     "arm,coresight-dynamic-funnel" },
+	{ "arm,coresight-replicator",         KIND_REPLICATOR,   VARIANT_STATIC,  BUS_PLATFORM, "arm,coresight-static-replicator" },
+	{ "qcom,coresight-replicator1x",      KIND_REPLICATOR,   VARIANT_DYNAMIC, BUS_AMBA,     "arm,coresight-dynamic-replicator" },
+};
+
+/* The low 20 bits of the peripheral ID, as the drivers match them. */
+static const struct {
+	struct identity identity;
+	uint32_t mask, ids[7];
+} peripherals[] = {
+	{ { KIND_ETM, VARIANT_ETM3 },           0xfffff, { 0xbb921, 0xbb955, 0xbb956, 0xbb950, 0xbb95f, 0xb006f } },
+	{ { KIND_ETM, VARIANT_ETM4 },           0xfffff, { 0xbb95d, 0xbb95e, 0xbb95a, 0xbb959, 0xbb9da } },
+	{ { KIND_STM, VARIANT_NONE },           0xfffff, { 0xbb962, 0xbb963 } },
+	{ { KIND_FUNNEL, VARIANT_DYNAMIC },     0xfffff, { 0xbb908, 0xbb9eb } },
+	{ { KIND_REPLICATOR, VARIANT_DYNAMIC }, 0xfffff, { 0xbb909, 0xbb9ec } },
+	{ { KIND_TMC, VARIANT_NONE },           0xfffff, { 0xbb961, 0xbb9e8, 0xbb9e9, 0xbb9ea } },
+	{ { KIND_ETB, VARIANT_NONE },           0xfffff, { 0xbb907 } },
+	{ { KIND_TPIU, VARIANT_NONE },          0xfffff, { 0xbb912, 0x4b912, 0xbb9e7 } },
+	{ { KIND_CATU, VARIANT_NONE },          0xfffff, { 0xbb9ee } },
+	{ { KIND_CTI, VARIANT_NONE },           0xfffff, { 0xbb906, 0xbb922, 0xbb9a8, 0xbb9aa, 0xbb9ed } },
+	{ { KIND_TPDM, VARIANT_NONE },          0xfff00, { 0xf0e00 } },
+	{ { KIND_TPDA, VARIANT_NONE },          0xfff00, { 0xf0f00 } },
+};
+/* clang-format on */
+
+struct named_identity {
+	const char *name;
+	struct identity identity;
+};
+
+/* Names that say more than the kind's own prefix. */
+static const struct named_identity sysfs_prefixes[] = {
+	{ "tmc_etb", { KIND_TMC, VARIANT_ETB } },
+	{ "tmc_etf", { KIND_TMC, VARIANT_ETF } },
+	{ "tmc_etr", { KIND_TMC, VARIANT_ETR } },
+	{ "cti_cpu", { KIND_CTI, VARIANT_NONE } },
+};
+
+/* The first row that matches wins: "funnel-tpdm" is a funnel, and "etm-cti" a CTI. */
+static const struct named_identity name_words[] = {
+	{ "funnel", { KIND_FUNNEL, VARIANT_NONE } },
+	{ "replicator", { KIND_REPLICATOR, VARIANT_NONE } },
+	{ "cti", { KIND_CTI, VARIANT_NONE } },
+	{ "tpda", { KIND_TPDA, VARIANT_NONE } },
+	{ "tpdm", { KIND_TPDM, VARIANT_NONE } },
+	{ "catu", { KIND_CATU, VARIANT_NONE } },
+	{ "etr", { KIND_TMC, VARIANT_ETR } },
+	{ "etf", { KIND_TMC, VARIANT_ETF } },
+	{ "etb", { KIND_TMC, VARIANT_ETB } },
+	{ "tmc", { KIND_TMC, VARIANT_NONE } },
+	{ "tpiu", { KIND_TPIU, VARIANT_NONE } },
+	{ "stm", { KIND_STM, VARIANT_NONE } },
+	{ "etm", { KIND_ETM, VARIANT_NONE } },
+	{ "ptm", { KIND_ETM, VARIANT_ETM3 } },
+};
+
+const struct kind *kind_of(enum device_kind kind)
+{
+	return &kinds[kind];
+}
+
+const char *variant_name(enum device_variant variant)
+{
+	static const char *const names[] = {
+		[VARIANT_ETM3] = "etm3",       [VARIANT_ETM4] = "etm4", [VARIANT_STATIC] = "static",
+		[VARIANT_DYNAMIC] = "dynamic", [VARIANT_ETB] = "etb",	[VARIANT_ETF] = "etf",
+		[VARIANT_ETR] = "etr",
+	};
+
+	return names[variant];
+}
+
+const struct binding *binding_find(const char *compatible)
+{
+	array_foreach(binding, bindings) {
+		if (text_equal(binding->compatible, compatible))
+			return binding;
+	}
+	return NULL;
+}
+
+const struct binding *binding_for(enum device_kind kind, enum device_bus bus)
+{
+	array_foreach(binding, bindings) {
+		if (binding->kind == kind && binding->bus == bus)
+			return binding;
+	}
+	return NULL;
+}
+
+struct identity identity_from_sysfs_name(const char *name)
+{
+	int number;
+
+	array_foreach(prefix, sysfs_prefixes) {
+		if (parse_numbered_name(name, prefix->name, &number))
+			return prefix->identity;
+	}
+	array_foreach(kind, kinds) {
+		if (kind->sysfs_prefix && parse_numbered_name(name, kind->sysfs_prefix, &number))
+			return (struct identity){ .kind = (enum device_kind)(kind - kinds) };
+	}
+	return (struct identity){ .kind = KIND_UNKNOWN };
+}
+
+struct identity identity_from_peripheral_id(uint32_t id)
+{
+	array_foreach(peripheral, peripherals) {
+		array_foreach(known, peripheral->ids) {
+			if (*known && *known == (id & peripheral->mask))
+				return peripheral->identity;
+		}
+	}
+	return (struct identity){ .kind = KIND_UNKNOWN };
+}
+
+static bool has_word(const char *name, const char *word)
+{
+	for (const char *at = strstr(name, word); at; at = strstr(at + 1, word)) {
+		if ((at == name || !isalpha((unsigned char)at[-1])) &&
+		    !isalpha((unsigned char)at[strlen(word)]))
+			return true;
+	}
+	return false;
+}
+
+struct identity identity_from_words(const char *name)
+{
+	array_foreach(word, name_words) {
+		if (has_word(name, word->name))
+			return word->identity;
+	}
+	return (struct identity){ .kind = KIND_UNKNOWN };
+}

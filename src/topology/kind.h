@@ -1,0 +1,95 @@
+/* What is known about each kind of device. To support a new one, add rows in kind.c. */
+#ifndef TOPOLOGY_KIND_H
+#define TOPOLOGY_KIND_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum device_kind {
+	KIND_UNKNOWN,
+	KIND_ETM,
+	KIND_ETE,
+	KIND_REMOTE_ETM,
+	KIND_STM,
+	KIND_TPDM,
+	KIND_DUMMY_SOURCE,
+	KIND_FUNNEL,
+	KIND_REPLICATOR,
+	KIND_TPDA,
+	KIND_TNOC,
+	KIND_TMC,
+	KIND_ETB,
+	KIND_TPIU,
+	KIND_TRBE,
+	KIND_SMB,
+	KIND_DUMMY_SINK,
+	KIND_CATU,
+	KIND_CTCU,
+	KIND_CTI,
+	KIND_CPU_DEBUG,
+};
+
+enum device_variant {
+	VARIANT_NONE, /* the kind has none, or it is not known */
+	VARIANT_ETM3,
+	VARIANT_ETM4,
+	VARIANT_STATIC,
+	VARIANT_DYNAMIC,
+	VARIANT_ETB,
+	VARIANT_ETF,
+	VARIANT_ETR,
+};
+
+enum device_role {
+	ROLE_UNKNOWN,
+	ROLE_SOURCE,
+	ROLE_LINK,
+	ROLE_SINK, /* one with an output can also pass trace on */
+	ROLE_HELPER,
+};
+
+#define ANY_PORT_COUNT UINT32_MAX
+
+struct kind {
+	const char *name;  /* in JSON */
+	const char *title; /* in prose */
+	enum device_role role;
+	uint32_t inputs, outputs; /* how many the hardware can have */
+	const char *sysfs_prefix; /* of its name from Linux 5.3 on; NULL if never on the bus */
+	const char *module;
+};
+
+enum device_bus {
+	BUS_AMBA, /* needs "arm,primecell", registers and a bus clock */
+	BUS_PLATFORM,
+};
+
+/* One "compatible" string. */
+struct binding {
+	const char *compatible;
+	enum device_kind kind;
+	enum device_variant variant;
+	enum device_bus bus;
+	const char *replacement; /* set if this string is deprecated */
+};
+
+struct identity {
+	enum device_kind kind;
+	enum device_variant variant;
+};
+
+const struct kind *kind_of(enum device_kind kind);
+/* NULL for VARIANT_NONE. */
+const char *variant_name(enum device_variant variant);
+
+const struct binding *binding_find(const char *compatible);
+/* The current binding for a kind on a bus, or NULL. */
+const struct binding *binding_for(enum device_kind kind, enum device_bus bus);
+
+/* Each gives KIND_UNKNOWN if it cannot tell. */
+struct identity identity_from_sysfs_name(const char *name);
+struct identity identity_from_peripheral_id(uint32_t id);
+/* From the words of a name that people chose, such as "cluster0-etf@1000". */
+struct identity identity_from_words(const char *name);
+
+#endif

@@ -1,0 +1,50 @@
+/* Walking the graph: what reaches what, and where it runs in a circle. */
+#ifndef TOPOLOGY_PATHS_H
+#define TOPOLOGY_PATHS_H
+
+#include "topology/topology.h"
+
+enum graph_view {
+	VIEW_ALL,     /* every link */
+	VIEW_ENABLED, /* links that the tree describes between enabled devices */
+	VIEW_PROBED,  /* links that the kernel has made */
+};
+
+bool link_is_in_view(const struct link *link, enum graph_view view);
+
+/* A breadth-first search. Set the first four fields, then call search_from() once or more. */
+struct search {
+	const struct cskit_topology *topology;
+	enum graph_view view;
+	bool upstream;
+	const struct cskit_device *stop_at; /* is reached, but not passed; may be NULL */
+
+	struct arena arena;
+	VECTOR(const struct cskit_device *) reached; /* nearest first, from the start itself */
+	struct search_mark *marks;
+};
+
+int search_from(struct search *search, const struct cskit_device *start, struct cskit_error *error);
+bool search_reached(const struct search *search, const struct cskit_device *device);
+/* The link by which the search first came to @device; NULL for a start. */
+const struct link *search_came_by(const struct search *search, const struct cskit_device *device);
+void search_clear(struct search *search);
+
+/* Groups of devices that can all reach each other. Set the first three fields. */
+struct rings {
+	const struct cskit_topology *topology;
+	enum graph_view view;
+	const struct cskit_device *stop_at; /* its outputs are ignored; may be NULL */
+
+	struct ring_mark *marks;
+};
+
+int rings_find(struct rings *rings, struct cskit_error *error);
+/* 0 for a device in no ring; otherwise a number that it shares with the rest of its group. */
+size_t rings_group(const struct rings *rings, const struct cskit_device *device);
+/* Writes the shortest way from @member back to itself: "a > b > c > a". */
+int rings_describe(const struct rings *rings, const struct cskit_device *member, char *text,
+		   size_t size, struct cskit_error *error);
+void rings_clear(struct rings *rings);
+
+#endif

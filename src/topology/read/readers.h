@@ -1,0 +1,35 @@
+/* The steps that fill a topology, in the order in which open.c takes them. */
+#ifndef TOPOLOGY_READ_READERS_H
+#define TOPOLOGY_READ_READERS_H
+
+#include "topology/topology.h"
+
+#define SYSFS_DEVICES "/sys/bus/coresight/devices"
+#define SYSFS_PMU "/sys/bus/event_source/devices/cs_etm"
+#define SYSFS_TREE "/sys/firmware/devicetree/base"
+
+/* CPUs come first, since devices point at them. */
+int read_tree_cpus(struct cskit_topology *topology, struct cskit_error *error);
+int read_sysfs_cpus(struct cskit_topology *topology, struct cskit_error *error);
+
+int read_tree_devices(struct cskit_topology *topology, struct cskit_error *error);
+/* Also adds the nodes that only an endpoint reveals as part of the graph. */
+int read_tree_links(struct cskit_topology *topology, struct cskit_error *error);
+
+int read_sysfs_devices(struct cskit_topology *topology, struct cskit_error *error);
+int read_sysfs_links(struct cskit_topology *topology, struct cskit_error *error);
+
+/* Links each ETE to its CPU's TRBE, which neither the tree nor sysfs does. */
+int pair_per_cpu_sinks(struct cskit_topology *topology, struct cskit_error *error);
+
+/* Shared between the steps. */
+
+/* Adds a device for @node, whether or not it looks like CoreSight. */
+struct cskit_device *describe_device(struct cskit_topology *topology, const struct dt_node *node,
+				     struct cskit_error *error);
+/* The node that @folder/of_node leads to, or NULL. */
+const struct dt_node *follow_of_node(const struct cskit_topology *topology, const char *folder);
+/* The ID of a TRBE: they all share one node or parent. NULL when memory runs out. */
+const char *per_cpu_id(struct cskit_topology *topology, const char *shared_id, int cpu);
+
+#endif

@@ -1,0 +1,86 @@
+#include "topology/read/recognise.h"
+
+#include "common/text.h"
+#include "topology/tree/node.h"
+
+/* More than any real node has; keeps the work for each node bounded. */
+#define MAX_COMPATIBLES 16
+
+static bool mentions(const struct dt_node *node, const char *text)
+{
+	return node->compatible.size &&
+	       memmem(node->compatible.value, node->compatible.size, text, strlen(text));
+}
+
+const struct binding *node_binding(const struct dt_node *node)
+{
+	const struct binding *binding = NULL;
+	const char *compatible;
+
+	for (size_t i = 0; !binding && i < MAX_COMPATIBLES; i++) {
+		compatible = dt_string(node->compatible, i);
+		if (!compatible)
+			break;
+		binding = binding_find(compatible);
+	}
+	return binding;
+}
+
+static struct identity identity_from_id_override(const struct dt_node *node)
+{
+	return identity_from_peripheral_id(dt_get_u32(node, "arm,primecell-periphid", 0));
+}
+
+static bool has_trace_ports(const struct dt_node *node)
+{
+	return dt_child(node, "in-ports") || dt_child(node, "out-ports");
+}
+
+/* The AMBA bus picks a driver by hardware ID, so "arm,primecell" alone is enough to work. */
+static bool is_bare_primecell(const struct dt_node *node)
+{
+	if (!dt_is_compatible(node, "arm,primecell"))
+		return false;
+	if (has_trace_ports(node) || dt_has(node, "coresight-name") ||
+	    identity_from_id_override(node).kind != KIND_UNKNOWN)
+		return true;
+	return !dt_string(node->compatible, 1) &&
+	       (dt_has(node, "cpu") || identity_from_words(node->name).kind != KIND_UNKNOWN);
+}
+
+bool node_is_coresight(const struct dt_node *node)
+{
+	if (!node->compatible.size || !node->parent)
+		return false;
+	/* Arm's performance monitor standard borrows the name, and has nothing to do with trace. */
+	if (mentions(node, "coresight"))
+		return !mentions(node, "coresight-pmu");
+	return node_binding(node) || is_bare_primecell(node);
+}
+
+static struct identity guess_identity(const struct dt_node *node)
+{
+	struct identity identity = identity_from_id_override(node);
+
+	if (identity.kind != KIND_UNKNOWN)
+		return identity;
+	/* With a compatible of its own, this is a vendor's device whatever it is called. */
+	if (!dt_is_compatible(node, "arm,primecell"))
+		return identity;
+
+	identity = identity_from_words(node->name);
+	if (identity.kind == KIND_UNKNOWN && dt_has(node, "cpu") && dt_child(node, "out-ports"))
+		identity.kind = KIND_ETM;
+	/* Only the hardware can say what sort of TMC it is. */
+	identity.variant = VARIANT_NONE;
+	return identity;
+}
+
+struct identity node_identity(const struct dt_node *node)
+{
+	const struct binding *binding = node_binding(node);
+
+	if (binding)
+		return (struct identity){ binding->kind, binding->variant };
+	return guess_identity(node);
+}

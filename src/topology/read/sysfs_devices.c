@@ -1,0 +1,173 @@
+/*
+ * The devices on the CoreSight bus, joined to the tree through their parents' of_node. Only
+ * attributes that the drivers answer from memory are read: mgmt/ and trcidr/ touch hardware.
+ */
+#include "common/number.h"
+#include "common/text.h"
+#include "topology/device.h"
+#include "topology/live.h"
+#include "topology/read/readers.h"
+
+const struct dt_node *follow_of_node(const struct cskit_topology *topology, const char *folder)
+{
+	char path[PATH_MAX];
+
+	if (!topology->tree || file_tree_resolve(topology->files, folder, "of_node", path) < 0 ||
+	    !text_starts_with(path, SYSFS_TREE "/"))
+		return NULL;
+	return devicetree_find_path(topology->tree, path + strlen(SYSFS_TREE));
+}
+
+static int read_number(const struct file_tree *files, const char *folder, const char *name,
+		       int fallback)
+{
+	char text[32];
+	int number;
+
+	file_tree_read_text(files, folder, name, text, sizeof(text));
+	return parse_numbered_name(text, "", &number) ? number : fallback;
+}
+
+static int read_cpu(const struct file_tree *files, const struct probe *probe)
+{
+	int number;
+
+	if (parse_numbered_name(probe->name, "trbe", &number) ||
+	    parse_numbered_name(probe->name, "cti_cpu", &number))
+		return number;
+	return read_number(files, probe->path, "cpu", NO_CPU);
+}
+
+static enum device_role read_role(const struct file_tree *files, const char *folder)
+{
+	char uevent[1024];
+
+	if (file_tree_has(files, folder, "enable_source"))
+		return ROLE_SOURCE;
+	if (file_tree_has(files, folder, "enable_sink"))
+		return ROLE_SINK;
+	file_tree_read_text(files, folder, "uevent", uevent, sizeof(uevent));
+	return strstr(uevent, "DEVTYPE=link") ? ROLE_LINK : ROLE_HELPER;
+}
+
+/* Up to Linux 5.2, and in vendor kernels, people chose the name: so the files have a say too. */
+static struct identity identify_old_name(const struct file_tree *files, const struct probe *probe)
+{
+	struct identity identity = identity_from_words(probe->name);
+	char uevent[1024];
+
+	file_tree_read_text(files, probe->path, "uevent", uevent, sizeof(uevent));
+	if (strstr(uevent, "DEVTYPE=linksink"))
+		return (struct identity){ KIND_TMC, VARIANT_ETF };
+	if (file_tree_has(files, probe->path, "addr_range"))
+		return (struct identity){ .kind = KIND_ETM };
+	if (identity.kind == KIND_ETM || identity.variant == VARIANT_ETF ||
+	    kind_of(identity.kind)->role != probe->role)
+		return (struct identity){ .kind = KIND_UNKNOWN };
+	return identity;
+}
+
+/* The kernel has asked the hardware, so its answer replaces the tree's. */
+static void identify(const struct file_tree *files, struct cskit_device *device)
+{
+	const struct probe *probe = device->probed;
+	struct identity identity = identity_from_sysfs_name(probe->name);
+
+	if (identity.kind == KIND_UNKNOWN) {
+		identity = identify_old_name(files, probe);
+		if (identity.kind == KIND_UNKNOWN ||
+		    (device->kind != KIND_UNKNOWN && device->kind != identity.kind))
+			return;
+	}
+	if (identity.kind == KIND_ETM && file_tree_has(files, probe->path, "trcidr"))
+		identity.variant = VARIANT_ETM4;
+	else if (identity.kind == KIND_ETM && file_tree_has(files, probe->path, "sync_freq"))
+		identity.variant = VARIANT_ETM3;
+
+	if (identity.kind != device->kind || identity.variant != VARIANT_NONE)
+		device->variant = identity.variant;
+	device->kind = identity.kind;
+}
+
+static struct cskit_device *find_or_add(struct cskit_topology *topology, const struct probe *probe,
+					int cpu, struct cskit_error *error)
+{
+	bool shares_parent = identity_from_sysfs_name(probe->name).kind == KIND_TRBE;
+	const struct dt_node *node;
+	char parent[PATH_MAX];
+	const char *id;
+
+	text_format(parent, sizeof(parent), "%.*s",
+		    (int)(text_basename(probe->path) - probe->path - 1), probe->path);
+	node = follow_of_node(topology, parent);
+	if (node && !topology_use(topology, node)->device && !shares_parent)
+		return describe_device(topology, node, error);
+	vector_foreach_item(device, &topology->devices) {
+		if (node && device->described && device->described->node == node &&
+		    !device->probed && (!shares_parent || cskit_device_cpu(device) == cpu))
+			return device;
+	}
+
+	id = arena_strdup(&topology->arena, text_basename(parent));
+	id = id ? text_printable(&topology->arena, id) : NULL;
+	if (id && shares_parent)
+		id = per_cpu_id(topology, id, cpu);
+	return topology_add_device(topology, id, error);
+}
+
+static int add_probed(struct cskit_topology *topology, const char *folder,
+		      struct cskit_error *error)
+{
+	const struct file_tree *files = topology->files;
+	struct probe *probe = arena_alloc(&topology->arena, 1, sizeof(*probe));
+	struct cskit_device *device;
+	int cpu;
+
+	if (!probe)
+		return error_no_memory(error);
+	probe->path = folder;
+	probe->name = text_printable(&topology->arena, text_basename(folder));
+	if (!probe->name)
+		return error_no_memory(error);
+	probe->role = read_role(files, folder);
+	probe->active = read_number(files, folder, "enable_source", 0) ||
+			read_number(files, folder, "enable_sink", 0);
+
+	cpu = read_cpu(files, probe);
+	device = find_or_add(topology, probe, cpu, error);
+	if (!device)
+		return error->code;
+	device->probed = probe;
+	identify(files, device);
+	if (cpu == NO_CPU)
+		return 0;
+	device->cpu = topology_find_cpu(topology, cpu);
+	if (!device->cpu)
+		device->cpu = topology_add_cpu(topology, cpu, error);
+	return device->cpu ? 0 : error->code;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strverscmp(text_basename(*(const char *const *)left),
+			  text_basename(*(const char *const *)right));
+}
+
+int read_sysfs_devices(struct cskit_topology *topology, struct cskit_error *error)
+{
+	struct string_list folders = { 0 };
+	char format[32];
+
+	if (bus_list_devices(topology->files, &topology->arena, &folders, error) < 0)
+		return error->code;
+	vector_sort(&folders, compare_names);
+	vector_foreach_item(folder, &folders) {
+		if (add_probed(topology, folder, error) < 0)
+			return error->code;
+	}
+
+	/* perf's "contextid" is an alias for whichever register holds the thread ID. */
+	file_tree_read_text(topology->files, SYSFS_PMU, "format/contextid", format, sizeof(format));
+	topology->kernel_at_el2 = text_equal(format, "config:15");
+	return 0;
+}

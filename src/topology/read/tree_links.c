@@ -1,0 +1,195 @@
+/*
+ * Links as Linux makes them: it follows each output's "remote-endpoint", takes the port numbers
+ * from the two "port" nodes, and never looks at what the input points to.
+ */
+#include "common/text.h"
+#include "topology/read/readers.h"
+#include "topology/tree/node.h"
+
+/* An endpoint is at most this far below its device: ports, port, endpoint. */
+#define ENDPOINT_DEPTH 3
+
+struct link_reader {
+	struct cskit_topology *topology;
+	size_t endpoint_count;
+	struct cskit_error *error;
+};
+
+static bool is_endpoint(const struct dt_node *node)
+{
+	return dt_is_named(node, "endpoint") || dt_is_named(node->parent, "port");
+}
+
+static bool is_well_placed(const struct endpoint *endpoint)
+{
+	const struct dt_node *port = endpoint->node->parent, *container = endpoint->container;
+
+	if (!dt_is_named(port, "port"))
+		return false;
+	if (container == port)
+		return true;
+	return container == port->parent &&
+	       (dt_is_named(container, "in-ports") || dt_is_named(container, "out-ports") ||
+		dt_is_named(container, "ports"));
+}
+
+/* Going by the start of the name gives a misspelt container the direction that was meant. */
+static enum direction find_direction(const struct endpoint *endpoint)
+{
+	if (text_starts_with(endpoint->container->name, "in"))
+		return INPUT;
+	if (text_starts_with(endpoint->container->name, "out"))
+		return OUTPUT;
+	return dt_has(endpoint->node, "slave-mode") ? INPUT : OUTPUT;
+}
+
+static int add_endpoint(struct link_reader *reader, struct cskit_device *owner,
+			const struct dt_node *container, const struct dt_node *node)
+{
+	struct arena *arena = &reader->topology->arena;
+	struct endpoint *endpoint = arena_alloc(arena, 1, sizeof(*endpoint));
+
+	if (++reader->endpoint_count > MAX_ENDPOINTS)
+		return error_set(reader->error, -E2BIG, NULL, "more endpoints than the limit of %d",
+				 MAX_ENDPOINTS);
+	if (!endpoint || !vector_push(arena, &owner->described->endpoints, endpoint))
+		return error_no_memory(reader->error);
+	*endpoint = (struct endpoint){
+		.owner = owner,
+		.node = node,
+		.container = container,
+		.port = node == container ? 0 : dt_get_u32(node->parent, "reg", 0),
+		.legacy = dt_is_named(container, "ports") || dt_is_named(container, "port"),
+		.has_remote = dt_has(node, "remote-endpoint"),
+		.remote_node = dt_get_node(node, "remote-endpoint"),
+	};
+	endpoint->direction = find_direction(endpoint);
+	endpoint->misplaced = !is_well_placed(endpoint);
+	/* A node with "out-ports" has no other outputs. */
+	if (endpoint->legacy && endpoint->direction == OUTPUT &&
+	    dt_child(owner->described->node, "out-ports"))
+		endpoint->misplaced = true;
+	topology_use(reader->topology, node)->endpoint = endpoint;
+	return 0;
+}
+
+static int collect_endpoints(struct link_reader *reader, struct cskit_device *owner,
+			     const struct dt_node *container, const struct dt_node *node, int depth)
+{
+	if (node->compatible.value)
+		return 0;
+	if (is_endpoint(node))
+		return add_endpoint(reader, owner, container, node);
+	if (depth == ENDPOINT_DEPTH)
+		return 0;
+	dt_foreach_child(child, node) {
+		if (collect_endpoints(reader, owner, container, child, depth + 1) < 0)
+			return reader->error->code;
+	}
+	return 0;
+}
+
+/* Whatever is at the other end of a link belongs to the graph, even if it is unheard of. */
+static int adopt_remote_owner(struct link_reader *reader, const struct endpoint *endpoint)
+{
+	const struct dt_node *node = endpoint->remote_node;
+
+	if (!node || !node->parent || !is_endpoint(node))
+		return 0;
+	for (int depth = 0; depth < ENDPOINT_DEPTH; depth++) {
+		node = node->parent;
+		if (!node->parent || topology_use(reader->topology, node)->device)
+			return 0;
+		if (node->compatible.value || dt_child(node, "in-ports") ||
+		    dt_child(node, "out-ports"))
+			return describe_device(reader->topology, node, reader->error)
+				       ? 0
+				       : reader->error->code;
+	}
+	return 0;
+}
+
+static int read_endpoints(struct link_reader *reader, struct cskit_device *device)
+{
+	const struct dt_node *node = device->described->node;
+
+	if (topology_use(reader->topology, node)->device != device)
+		return 0;
+	dt_foreach_child(container, node) {
+		if (collect_endpoints(reader, device, container, container, 1) < 0)
+			return reader->error->code;
+	}
+	vector_foreach_item(endpoint, &device->described->endpoints) {
+		if (adopt_remote_owner(reader, endpoint) < 0)
+			return reader->error->code;
+	}
+	return 0;
+}
+
+static int connect_endpoint(struct link_reader *reader, struct endpoint *endpoint)
+{
+	struct link link = { .type = LINK_TRACE, .endpoint = endpoint, .described = true };
+
+	if (endpoint->remote_node)
+		endpoint->remote = topology_use(reader->topology, endpoint->remote_node)->endpoint;
+	if (endpoint->direction != OUTPUT || endpoint->misplaced || !endpoint->remote ||
+	    endpoint->remote->misplaced)
+		return 0;
+	link.from = endpoint->owner;
+	link.from_port = endpoint->port;
+	link.to = endpoint->remote->owner;
+	link.to_port = endpoint->remote->port;
+	return topology_add_link(reader->topology, link, reader->error) ? 0 : reader->error->code;
+}
+
+/* @node is the CTI's own node or one of its connections. */
+static int connect_trigger(struct link_reader *reader, struct cskit_device *cti,
+			   const struct dt_node *node)
+{
+	const struct dt_node *target = dt_get_node(node, "arm,cs-dev-assoc");
+	struct link link = { .type = LINK_TRIGGER,
+			     .from = cti,
+			     .to = target ? topology_use(reader->topology, target)->device : NULL,
+			     .from_port = NO_PORT,
+			     .to_port = NO_PORT,
+			     .described = true };
+
+	if (!link.to)
+		return 0;
+	vector_foreach_item(earlier, &cti->triggers) {
+		if (earlier->to == link.to)
+			return 0;
+	}
+	return topology_add_link(reader->topology, link, reader->error) ? 0 : reader->error->code;
+}
+
+static int connect_device(struct link_reader *reader, struct cskit_device *device)
+{
+	vector_foreach_item(endpoint, &device->described->endpoints) {
+		if (connect_endpoint(reader, endpoint) < 0)
+			return reader->error->code;
+	}
+	if (device->kind != KIND_CTI)
+		return 0;
+	dt_foreach_child(connection, device->described->node) {
+		if (connect_trigger(reader, device, connection) < 0)
+			return reader->error->code;
+	}
+	return connect_trigger(reader, device, device->described->node);
+}
+
+int read_tree_links(struct cskit_topology *topology, struct cskit_error *error)
+{
+	struct link_reader reader = { .topology = topology, .error = error };
+
+	/* By index, because adopted devices are appended as this goes. */
+	for (size_t i = 0; i < topology->devices.count; i++) {
+		if (read_endpoints(&reader, topology->devices.items[i]) < 0)
+			return error->code;
+	}
+	vector_foreach_item(device, &topology->devices) {
+		if (connect_device(&reader, device) < 0)
+			return error->code;
+	}
+	return 0;
+}

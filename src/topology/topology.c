@@ -1,0 +1,97 @@
+#include "topology/topology.h"
+
+#include "common/cpu_mask.h"
+
+struct cskit_topology *topology_new(const char *source, struct cskit_error *error)
+{
+	AUTO(cskit_topology) topology = calloc(1, sizeof(*topology));
+
+	if (!topology)
+		return out_of_memory(error);
+	topology->source = source ? arena_strdup(&topology->arena, source) : NULL;
+	if (source && !topology->source)
+		return out_of_memory(error);
+	return TAKE(topology);
+}
+
+void cskit_topology_free(struct cskit_topology *topology)
+{
+	if (!topology)
+		return;
+	devicetree_free(topology->tree);
+	file_tree_free(topology->files);
+	arena_clear(&topology->arena);
+	free(topology);
+}
+
+struct cpu *topology_add_cpu(struct cskit_topology *topology, int number, struct cskit_error *error)
+{
+	struct cpu *cpu;
+
+	if (topology->cpus.count == MAX_CPUS) {
+		error_set(error, -E2BIG, NULL, "more CPUs than the limit of %d", MAX_CPUS);
+		return NULL;
+	}
+	cpu = arena_alloc(&topology->arena, 1, sizeof(*cpu));
+	if (!cpu || !vector_push(&topology->arena, &topology->cpus, cpu))
+		return out_of_memory(error);
+	cpu->index = topology->cpus.count - 1;
+	cpu->number = number;
+	return cpu;
+}
+
+struct cskit_device *topology_add_device(struct cskit_topology *topology, const char *id,
+					 struct cskit_error *error)
+{
+	struct cskit_device *device;
+
+	if (topology->devices.count == MAX_DEVICES) {
+		error_set(error, -E2BIG, NULL, "more CoreSight components than the limit of %d",
+			  MAX_DEVICES);
+		return NULL;
+	}
+	device = arena_alloc(&topology->arena, 1, sizeof(*device));
+	if (!id || !device || !vector_push(&topology->arena, &topology->devices, device))
+		return out_of_memory(error);
+	device->index = topology->devices.count - 1;
+	device->id = id;
+	return device;
+}
+
+struct link *topology_add_link(struct cskit_topology *topology, struct link link,
+			       struct cskit_error *error)
+{
+	struct arena *arena = &topology->arena;
+	struct link *added = arena_alloc(arena, 1, sizeof(*added));
+	bool attached;
+
+	if (!added || !vector_push(arena, &topology->links, added))
+		return out_of_memory(error);
+	*added = link;
+	if (link.type == LINK_TRIGGER)
+		attached = vector_push(arena, &link.from->triggers, added);
+	else
+		attached = vector_push(arena, &link.from->outputs, added) &&
+			   vector_push(arena, &link.to->inputs, added);
+	return attached ? added : out_of_memory(error);
+}
+
+const char *topology_title(const struct cskit_topology *topology)
+{
+	return topology->source ? topology->source : "this machine";
+}
+
+struct cpu *topology_find_cpu(const struct cskit_topology *topology, int number)
+{
+	vector_foreach_item(cpu, &topology->cpus) {
+		if (cpu->number == number && number != NO_CPU)
+			return cpu;
+	}
+	return NULL;
+}
+
+const struct cskit_device *cskit_topology_device(const struct cskit_topology *topology,
+						 size_t index)
+{
+	return index < topology->devices.count ? topology->devices.items[index] : NULL;
+}

@@ -1,0 +1,130 @@
+/*
+ * The graph. Every reader fills this one model, and a device keeps both what the tree described
+ * and what the kernel probed. All of its strings are printable ASCII, except paths of files.
+ */
+#ifndef TOPOLOGY_TOPOLOGY_H
+#define TOPOLOGY_TOPOLOGY_H
+
+#include <cskit/topology.h>
+
+#include "common/file_tree.h"
+#include "topology/kind.h"
+#include "topology/tree/address.h"
+
+#define MAX_DEVICES 4096
+#define MAX_ENDPOINTS 65536
+#define NO_CPU (-1)
+#define NO_PORT (-1)
+
+struct cpu {
+	size_t index;		    /* in topology->cpus */
+	int number;		    /* logical; NO_CPU if the kernel does not use this one */
+	const struct dt_node *node; /* NULL without a tree */
+	const char *path;	    /* of the node */
+	bool offline;
+};
+
+enum direction {
+	INPUT,
+	OUTPUT
+};
+
+/* An "endpoint" node, however wrongly it is placed or connected. */
+struct endpoint {
+	struct cskit_device *owner;
+	const struct dt_node *node;
+	const struct dt_node *container; /* the owner's child that holds it */
+	enum direction direction;
+	uint32_t port;
+	bool legacy;	/* under "ports" or a bare "port" */
+	bool misplaced; /* where the kernel would not find it, or not find its owner */
+	bool has_remote;
+	const struct dt_node *remote_node; /* NULL if there is no such phandle */
+	const struct endpoint *remote;	   /* NULL if that node is no endpoint */
+};
+
+/* What the device tree says. */
+struct description {
+	const struct dt_node *node;
+	const struct binding *binding;	   /* NULL if no compatible is a known one */
+	const struct dt_node *disabled_by; /* the node itself, an ancestor, or NULL */
+	struct dt_region registers;
+	const struct cpu *cpu;
+	VECTOR(struct endpoint *) endpoints;
+};
+
+/* What sysfs says. */
+struct probe {
+	const char *name;
+	const char *path; /* its folder, within topology->files */
+	enum device_role role;
+	bool active; /* its enable_source or enable_sink is set */
+};
+
+enum link_type {
+	LINK_TRACE,
+	LINK_TRIGGER
+};
+
+struct link {
+	enum link_type type;
+	struct cskit_device *from, *to;
+	int64_t from_port, to_port;	 /* or NO_PORT */
+	const struct endpoint *endpoint; /* the output that describes it, if one does */
+	bool described, probed;
+};
+
+struct cskit_device {
+	size_t index; /* in topology->devices */
+	const char *id;
+	enum device_kind kind;
+	enum device_variant variant;
+	const struct cpu *cpu;	       /* the kernel's word if it has probed, else the tree's */
+	struct description *described; /* NULL if no tree has it */
+	struct probe *probed;	       /* NULL if it is not in sysfs */
+	/* Trace links, in the order in which the kernel tries them, and a CTI's associations. */
+	VECTOR(struct link *) inputs, outputs, triggers;
+};
+
+/* What a node of the tree stands for in the graph. */
+struct node_use {
+	struct cskit_device *device; /* for the TRBEs, the first of them */
+	struct endpoint *endpoint;
+	struct cpu *cpu;
+};
+
+struct cskit_topology {
+	struct arena arena;
+	const char *source;	 /* the file it was read from; NULL for the running machine */
+	struct devicetree *tree; /* NULL on ACPI */
+	struct node_use *uses;	 /* one for each node of the tree */
+	struct file_tree *files; /* NULL for a tree alone, and then nothing is known of probing */
+	bool cpu_numbers_assumed;
+	bool kernel_at_el2; /* VHE, which moves thread IDs to another register */
+	VECTOR(struct cpu *) cpus;
+	VECTOR(struct cskit_device *) devices;
+	VECTOR(struct link *) links;
+};
+
+struct cskit_topology *topology_new(const char *source, struct cskit_error *error);
+DEFINE_CLEANUP(cskit_topology);
+
+/* For readers. These return NULL, with @error set, when memory runs out or past a limit. */
+struct cpu *topology_add_cpu(struct cskit_topology *topology, int number,
+			     struct cskit_error *error);
+struct cskit_device *topology_add_device(struct cskit_topology *topology, const char *id,
+					 struct cskit_error *error);
+struct link *topology_add_link(struct cskit_topology *topology, struct link link,
+			       struct cskit_error *error);
+
+/* The file's name, or "this machine". */
+const char *topology_title(const struct cskit_topology *topology);
+struct cpu *topology_find_cpu(const struct cskit_topology *topology, int number);
+
+static inline struct node_use *topology_use(const struct cskit_topology *topology,
+					    const struct dt_node *node)
+{
+	return &topology->uses[node->index];
+}
+
+#endif

@@ -1,0 +1,58 @@
+/* A flattened device tree, checked and indexed once so that every later step is a pointer. */
+#ifndef TOPOLOGY_TREE_DEVICETREE_H
+#define TOPOLOGY_TREE_DEVICETREE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/cleanup.h"
+#include "common/error.h"
+#include "common/file.h"
+#include "common/vector.h"
+
+#define DT_MAX_SIZE (16 * MIB)
+#define DT_MAX_DEPTH 64
+#define DT_MAX_NAME 255
+
+struct dt_property {
+	const char *value; /* NULL if the property is absent */
+	size_t size;
+};
+
+struct dt_node {
+	const struct devicetree *tree;
+	struct dt_node *parent, *first_child, *next_sibling;
+	const char *name;
+	struct dt_property compatible;
+	size_t index; /* in tree->nodes */
+	int offset;   /* libfdt's */
+};
+
+struct dt_handle {
+	uint32_t phandle;
+	struct dt_node *node;
+};
+
+struct devicetree {
+	struct arena arena;
+	struct bytes blob;
+	VECTOR(struct dt_node *) nodes;	  /* in tree order: the root comes first */
+	VECTOR(struct dt_handle) handles; /* sorted */
+};
+
+bool devicetree_has_magic(const struct bytes *blob);
+/* Takes @blob, even on failure. */
+struct devicetree *devicetree_new(struct bytes *blob, struct cskit_error *error);
+void devicetree_free(struct devicetree *tree);
+DEFINE_CLEANUP(devicetree);
+
+struct dt_node *devicetree_find_phandle(const struct devicetree *tree, uint32_t phandle);
+/* @path is absolute, with every unit address spelt out. */
+struct dt_node *devicetree_find_path(const struct devicetree *tree, const char *path);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): @child is a declarator */
+#define dt_foreach_child(child, node)                                                              \
+	for (struct dt_node *child = (node)->first_child; child; child = child->next_sibling)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif
