@@ -5,6 +5,7 @@
 
 static const struct cli_command *const commands[] = {
 	&topology_command,
+	&decode_command,
 };
 
 static void print_overview(FILE *out)

@@ -72,6 +72,11 @@ int file_read_regular(int folder_fd, const char *path, size_t limit, struct byte
 	return fd < 0 ? fd : file_read_all(fd, limit, contents);
 }
 
+const char *file_strerror(int code)
+{
+	return code == -EINVAL ? "not a regular file" : strerror(-code);
+}
+
 int file_map_open(int folder_fd, const char *path, struct file_map *map)
 {
 	AUTO_CLOSE int fd = file_open_regular(folder_fd, path);

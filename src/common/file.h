@@ -21,6 +21,9 @@ int file_read_all(int fd, size_t limit, struct bytes *contents);
 int file_open_regular(int folder_fd, const char *path);
 int file_read_regular(int folder_fd, const char *path, size_t limit, struct bytes *contents);
 
+/* strerror() for what those two and file_map_open() return. */
+const char *file_strerror(int code);
+
 /* A read-only view of a regular file. All zeros is an empty one. */
 struct file_map {
 	const uint8_t *data;

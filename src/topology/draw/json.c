@@ -1,4 +1,4 @@
-#include "common/json.h"
+#include "common/format/json.h"
 #include "topology/device.h"
 #include "topology/draw/draw.h"
 

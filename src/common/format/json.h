@@ -2,8 +2,8 @@
  * Building a json-c document without a check after every call: a value that could not be made
  * is remembered in the document, and json_write() then fails.
  */
-#ifndef COMMON_JSON_H
-#define COMMON_JSON_H
+#ifndef COMMON_FORMAT_JSON_H
+#define COMMON_FORMAT_JSON_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,0 +1,135 @@
+/* Decoding a trace: each of its sources yields a stream of events. */
+#ifndef CSKIT_TRACE_H
+#define CSKIT_TRACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cskit/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Later releases may add values to each of these enums. Skip events that you do not know. */
+
+enum cskit_event_type {
+	CSKIT_EVENT_RANGE,	      /* consecutive instructions ran */
+	CSKIT_EVENT_GAP,	      /* what ran here is not known */
+	CSKIT_EVENT_CONTEXT,	      /* the state that the following ranges run in */
+	CSKIT_EVENT_EXCEPTION,	      /* the CPU took an exception or interrupt */
+	CSKIT_EVENT_EXCEPTION_RETURN, /* has no details */
+	CSKIT_EVENT_TIMESTAMP,	      /* the events so far happened by this time */
+	CSKIT_EVENT_CYCLES,	      /* cycles since the previous count */
+	CSKIT_EVENT_MESSAGE,	      /* software wrote to an STM */
+};
+
+enum cskit_isa {
+	CSKIT_ISA_A64,
+	CSKIT_ISA_A32,
+	CSKIT_ISA_T32,
+	CSKIT_ISA_OTHER
+};
+
+/* What the last instruction of a range is. */
+enum cskit_branch {
+	CSKIT_BRANCH_NONE,
+	CSKIT_BRANCH_JUMP,
+	CSKIT_BRANCH_CALL,
+	CSKIT_BRANCH_INDIRECT_JUMP,
+	CSKIT_BRANCH_INDIRECT_CALL,
+	CSKIT_BRANCH_RETURN,
+	CSKIT_BRANCH_EXCEPTION_RETURN,
+};
+
+enum cskit_gap_reason {
+	CSKIT_GAP_WRAP,		 /* the buffer wrapped over earlier trace */
+	CSKIT_GAP_OVERFLOW,	 /* the tracer could not keep up */
+	CSKIT_GAP_FILTER,	 /* tracing was off, as it is in the kernel in a user-space trace */
+	CSKIT_GAP_NO_SYNC,	 /* @amount bytes came before a synchronisation point */
+	CSKIT_GAP_MISSING_CODE,	 /* there is no code for @address */
+	CSKIT_GAP_BAD_PACKET,	 /* the trace is corrupt, or uses something unsupported */
+	CSKIT_GAP_OTHER_PROCESS, /* a process ran that the capture did not follow */
+	CSKIT_GAP_UNKNOWN_PATH,	 /* @amount instructions ran from @address, by an untraced path */
+};
+
+struct cskit_range {
+	uint64_t start, end; /* the end is exclusive */
+	uint32_t instructions;
+	uint8_t isa;	   /* enum cskit_isa */
+	uint8_t branch;	   /* enum cskit_branch */
+	uint8_t taken;	   /* 0 if the last instruction failed its condition */
+	uint8_t last_size; /* of the last instruction, in bytes */
+};
+
+struct cskit_gap {
+	uint64_t address, amount; /* 0 unless the reason says otherwise */
+	uint32_t reason;	  /* enum cskit_gap_reason */
+};
+
+/* Each is -1 if the trace does not give it. */
+struct cskit_context {
+	int64_t context_id, vmid;
+	int32_t thread; /* Linux's ID for it */
+	int8_t exception_level;
+};
+
+struct cskit_exception {
+	uint64_t return_address; /* 0 if the trace does not give it */
+	uint32_t number;	 /* as the protocol counts them */
+};
+
+struct cskit_message {
+	uint64_t payload;
+	uint16_t master, channel;
+	uint8_t bits; /* in the payload */
+};
+
+/* Its size is fixed, so that batches can be plain arrays. */
+struct cskit_event {
+	uint32_t type; /* enum cskit_event_type */
+	union {
+		struct cskit_range range;
+		struct cskit_gap gap;
+		struct cskit_context context;
+		struct cskit_exception exception;
+		struct cskit_message message;
+		uint64_t timestamp; /* in ticks of the board's trace clock */
+		uint64_t cycles;
+	};
+};
+
+struct cskit_trace;
+struct cskit_cursor;
+
+/* Opens the snapshot folder at @path. Release the result with cskit_trace_free(). */
+struct cskit_trace *cskit_trace_open(const char *path, struct cskit_error *error);
+/* Accepts NULL. Free the trace's cursors first. */
+void cskit_trace_free(struct cskit_trace *trace);
+
+/* NULL once @source is past the last one. The string belongs to the trace. */
+const char *cskit_trace_source_name(const struct cskit_trace *trace, size_t source);
+/* The logical number of the CPU that it traced, or -1. */
+int cskit_trace_source_cpu(const struct cskit_trace *trace, size_t source);
+
+/*
+ * Starts decoding one source. Fails with -ENOTSUP if this build cannot decode its protocol.
+ * Different cursors may be used from different threads. Release it with cskit_cursor_free().
+ */
+struct cskit_cursor *cskit_cursor_new(const struct cskit_trace *trace, size_t source,
+				      struct cskit_error *error);
+/* Accepts NULL. */
+void cskit_cursor_free(struct cskit_cursor *cursor);
+
+/*
+ * Points @events at the next batch, which lasts until the next call. Returns how many it holds,
+ * 0 at the end, or a negative errno. Damage to the trace is no failure: it yields gaps.
+ */
+int cskit_cursor_next(struct cskit_cursor *cursor, const struct cskit_event **events,
+		      struct cskit_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

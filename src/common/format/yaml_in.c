@@ -1,0 +1,206 @@
+#include "common/format/yaml_in.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+#include <yaml.h>
+
+#include "common/number.h"
+#include "common/text.h"
+
+static const struct yaml_value nothing = { .text = "" };
+
+void yaml_in_fail(struct yaml_reader *reader, const struct yaml_value *value, const char *format,
+		  ...)
+{
+	char text[sizeof(reader->error->cause)];
+	va_list arguments;
+
+	if (reader->failed)
+		return;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	reader->failed = true;
+	error_set(reader->error, -EINVAL, NULL, "line %u: %s", value->line, text);
+}
+
+void yaml_in_require(struct yaml_reader *reader, bool succeeded)
+{
+	if (succeeded || reader->failed)
+		return;
+	reader->failed = true;
+	error_no_memory(reader->error);
+}
+
+static bool is_one_of(const char *text, const char *first, const char *second, const char *third)
+{
+	return !strcasecmp(text, first) || !strcasecmp(text, second) || !strcasecmp(text, third);
+}
+
+static void take_scalar(struct yaml_reader *reader, const yaml_event_t *event,
+			struct yaml_value *value)
+{
+	const char *text = (const char *)event->data.scalar.value;
+
+	if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && is_one_of(text, "", "~", "null"))
+		return;
+	value->shape = SHAPE_SCALAR;
+	value->text = arena_strdup(reader->arena, text);
+	yaml_in_require(reader, value->text);
+}
+
+/* Reads a scalar, or the start of a list or map. NULL at the end of one, and on failure. */
+static struct yaml_value *read_start(struct yaml_reader *reader, yaml_parser_t *parser)
+{
+	struct yaml_value *value = arena_alloc(reader->arena, 1, sizeof(*value));
+	yaml_event_t event;
+
+	yaml_in_require(reader, value);
+	if (!value)
+		return NULL;
+	*value = nothing;
+	while (!reader->failed) {
+		yaml_event_type_t type;
+
+		if (!yaml_parser_parse(parser, &event)) {
+			value->line = (unsigned int)parser->problem_mark.line + 1;
+			yaml_in_fail(reader, value, "not valid YAML: %s",
+				     parser->problem ? parser->problem : "out of memory");
+			break;
+		}
+		type = event.type;
+		value->line = (unsigned int)event.start_mark.line + 1;
+		if (type == YAML_SCALAR_EVENT)
+			take_scalar(reader, &event, value);
+		yaml_event_delete(&event);
+
+		if (type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT)
+			value->shape = type == YAML_MAPPING_START_EVENT ? SHAPE_MAP : SHAPE_LIST;
+		else if (type == YAML_ALIAS_EVENT)
+			yaml_in_fail(reader, value, "aliases (*name) are not supported");
+		else if (type == YAML_STREAM_START_EVENT || type == YAML_DOCUMENT_START_EVENT)
+			continue;
+		else if (type != YAML_SCALAR_EVENT)
+			break;
+		return reader->failed ? NULL : value;
+	}
+	return NULL;
+}
+
+static struct yaml_value *read_value(struct yaml_reader *reader, yaml_parser_t *parser, int depth)
+{
+	struct yaml_value *value = read_start(reader, parser), *item;
+
+	if (!value || value->shape < SHAPE_LIST)
+		return value;
+	if (depth == YAML_MAX_DEPTH)
+		yaml_in_fail(reader, value, "nested deeper than the limit of %d", YAML_MAX_DEPTH);
+	while (!reader->failed && (item = read_value(reader, parser, depth + 1))) {
+		if (value->shape == SHAPE_MAP) {
+			const char *key = item->text;
+
+			item = read_value(reader, parser, depth + 1);
+			if (!item)
+				break;
+			item->key = key;
+		}
+		yaml_in_require(reader, vector_push(reader->arena, &value->items, item));
+	}
+	return reader->failed ? NULL : value;
+}
+
+const struct yaml_value *yaml_in_parse(struct yaml_reader *reader, const char *text, size_t size)
+{
+	const struct yaml_value *root, start = { .line = 1 };
+	yaml_parser_t parser;
+
+	yaml_in_require(reader, yaml_parser_initialize(&parser));
+	if (reader->failed)
+		return &nothing;
+	yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
+	root = read_value(reader, &parser, 0);
+	yaml_parser_delete(&parser);
+	if (root && root->shape == SHAPE_MAP)
+		return root;
+	yaml_in_fail(reader, root ? root : &start, "expected lines of 'key: value'");
+	return &nothing;
+}
+
+static const struct yaml_value *find(const struct yaml_value *parent, const char *key)
+{
+	if (!key)
+		return parent;
+	vector_foreach_item(member, &parent->items) {
+		if (member->key && strcasecmp(member->key, key) == 0)
+			return member;
+	}
+	return &nothing;
+}
+
+bool yaml_in_has(const struct yaml_value *map, const char *key)
+{
+	return find(map, key)->shape != SHAPE_NULL;
+}
+
+static const struct yaml_value *get(struct yaml_reader *reader, const struct yaml_value *parent,
+				    const char *key, enum yaml_shape shape)
+{
+	static const char *const names[] = { "", "a single value", "a list", "a map" };
+	const struct yaml_value *value = find(parent, key);
+
+	if (value->shape == SHAPE_NULL && shape == SHAPE_SCALAR)
+		yaml_in_fail(reader, parent, "'%s' is missing", key ? key : "an item");
+	else if (value->shape != SHAPE_NULL && value->shape != shape)
+		yaml_in_fail(reader, value, "'%s' should be %s", key ? key : "an item",
+			     names[shape]);
+	return reader->failed ? &nothing : value;
+}
+
+const struct yaml_value *yaml_in_list(struct yaml_reader *reader, const struct yaml_value *parent,
+				      const char *key)
+{
+	return get(reader, parent, key, SHAPE_LIST);
+}
+
+const struct yaml_value *yaml_in_map(struct yaml_reader *reader, const struct yaml_value *parent,
+				     const char *key)
+{
+	return get(reader, parent, key, SHAPE_MAP);
+}
+
+const char *yaml_in_text(struct yaml_reader *reader, const struct yaml_value *parent,
+			 const char *key)
+{
+	return get(reader, parent, key, SHAPE_SCALAR)->text;
+}
+
+const char *yaml_in_optional_text(struct yaml_reader *reader, const struct yaml_value *parent,
+				  const char *key)
+{
+	return yaml_in_has(parent, key) ? yaml_in_text(reader, parent, key) : NULL;
+}
+
+uint64_t yaml_in_number(struct yaml_reader *reader, const struct yaml_value *parent,
+			const char *key, uint64_t largest)
+{
+	const struct yaml_value *value = get(reader, parent, key, SHAPE_SCALAR);
+	uint64_t number;
+
+	if (parse_number(value->text, &number) && number <= largest)
+		return number;
+	yaml_in_fail(reader, value, "'%s' is not a number from 0 to %" PRIu64, value->text,
+		     largest);
+	return 0;
+}
+
+bool yaml_in_bool(struct yaml_reader *reader, const struct yaml_value *parent, const char *key)
+{
+	const struct yaml_value *value = get(reader, parent, key, SHAPE_SCALAR);
+
+	if (is_one_of(value->text, "true", "yes", "on"))
+		return true;
+	if (!is_one_of(value->text, "false", "no", "off"))
+		yaml_in_fail(reader, value, "'%s' is neither true nor false", value->text);
+	return false;
+}

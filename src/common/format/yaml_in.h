@@ -1,0 +1,66 @@
+/*
+ * Reading a YAML document without a check after every call: the first thing that is wrong is
+ * recorded in the reader, and each later call gives an empty value.
+ */
+#ifndef COMMON_FORMAT_YAML_IN_H
+#define COMMON_FORMAT_YAML_IN_H
+
+#include <stdint.h>
+
+#include "common/error.h"
+#include "common/vector.h"
+
+#define YAML_MAX_DEPTH 16
+
+enum yaml_shape {
+	SHAPE_NULL,
+	SHAPE_SCALAR,
+	SHAPE_LIST,
+	SHAPE_MAP
+};
+
+struct yaml_value {
+	enum yaml_shape shape;
+	unsigned int line;
+	const char *key; /* if it is a member of a map */
+	const char *text;
+	VECTOR(struct yaml_value *) items;
+};
+
+struct yaml_reader {
+	struct arena *arena; /* holds the values */
+	struct cskit_error *error;
+	bool failed;
+};
+
+/* The document's top-level map. */
+const struct yaml_value *yaml_in_parse(struct yaml_reader *reader, const char *text, size_t size);
+
+/* Records a fault of @value, with its line. */
+PRINTF_LIKE(3)
+void yaml_in_fail(struct yaml_reader *reader, const struct yaml_value *value, const char *format,
+		  ...);
+/* Records that memory ran out unless @succeeded. */
+void yaml_in_require(struct yaml_reader *reader, bool succeeded);
+
+/* Keys are compared without regard to case. A member that is null counts as absent. */
+bool yaml_in_has(const struct yaml_value *map, const char *key);
+
+/* Each reads the member @key of @parent or, with a NULL @key, @parent itself. */
+
+/* An absent list or map is an empty one. */
+const struct yaml_value *yaml_in_list(struct yaml_reader *reader, const struct yaml_value *parent,
+				      const char *key);
+const struct yaml_value *yaml_in_map(struct yaml_reader *reader, const struct yaml_value *parent,
+				     const char *key);
+/* An absent scalar is a fault. */
+const char *yaml_in_text(struct yaml_reader *reader, const struct yaml_value *parent,
+			 const char *key);
+uint64_t yaml_in_number(struct yaml_reader *reader, const struct yaml_value *parent,
+			const char *key, uint64_t largest);
+bool yaml_in_bool(struct yaml_reader *reader, const struct yaml_value *parent, const char *key);
+/* NULL if it is absent. */
+const char *yaml_in_optional_text(struct yaml_reader *reader, const struct yaml_value *parent,
+				  const char *key);
+
+#endif

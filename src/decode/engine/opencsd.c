@@ -1,0 +1,169 @@
+/* One decode tree for each source, since a tree's cache of code knows only addresses. */
+#include "decode/engine/opencsd.h"
+
+#include <pthread.h>
+
+#include "decode/engine/sync_scanner.h"
+
+struct opencsd_engine {
+	struct engine engine;
+	struct opencsd_translator translator;
+	dcd_tree_handle_t tree;
+	uint64_t position; /* in the source's bytes */
+
+	/* OpenCSD 1.3 cannot show an ETE's packets, so skipped bytes are counted here. */
+	struct sync_scanner scanner;
+	bool in_sync;
+	uint64_t sync_lost_at;
+};
+
+/* OpenCSD keeps its trees, and its last error, in globals that it does not lock. */
+static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lose_sync(struct opencsd_engine *state, uint64_t position)
+{
+	if (state->in_sync)
+		state->sync_lost_at = position;
+	state->in_sync = false;
+}
+
+/* @sync_size of the latest bytes were not skipped, since they are the sync point itself. */
+static void report_skipped(struct opencsd_engine *state, size_t sync_size)
+{
+	uint64_t skipped = state->position - state->sync_lost_at;
+
+	if (!state->in_sync && skipped > sync_size)
+		collector_add_gap(state->translator.collector, CSKIT_GAP_NO_SYNC, 0,
+				  skipped - sync_size);
+	state->in_sync = true;
+}
+
+static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t index, uint8_t channel,
+				       const ocsd_generic_trace_elem *element)
+{
+	struct opencsd_engine *state = (struct opencsd_engine *)context;
+	/* OpenCSD's index has only the low bits of the position. */
+	int32_t ahead = (int32_t)((uint32_t)index - (uint32_t)state->position);
+
+	(void)channel;
+	if (element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC)
+		lose_sync(state, state->position + (uint64_t)MAX(ahead, 0));
+	opencsd_translate(&state->translator, element);
+	return OCSD_RESP_CONT;
+}
+
+/* OpenCSD's bits for memory spaces are the same as those of enum memory_space. */
+static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t spaces,
+			  uint32_t wanted, uint8_t *out)
+{
+	const struct opencsd_engine *state = context;
+	struct file_map code =
+		address_space_find(state->translator.collector->code, address, spaces);
+	uint32_t size = (uint32_t)MIN(code.size, wanted);
+
+	if (size)
+		memcpy(out, code.data, size);
+	return size;
+}
+
+static ocsd_datapath_resp_t send(struct opencsd_engine *state, ocsd_datapath_op_t operation)
+{
+	return ocsd_dt_process_data(state->tree, operation, 0, 0, NULL, NULL);
+}
+
+static void feed(struct opencsd_engine *state, const uint8_t *data, size_t size)
+{
+	while (size) {
+		uint32_t used = 0;
+		ocsd_datapath_resp_t response = ocsd_dt_process_data(
+			state->tree, OCSD_OP_DATA, (ocsd_trc_index_t)state->position,
+			(uint32_t)size, data, &used);
+		bool gave_up = OCSD_DATA_RESP_IS_FATAL(response) || !used;
+
+		used = (uint32_t)MIN(MAX(used, 1), size);
+		state->position += used;
+		data += used;
+		size -= used;
+		if (gave_up) {
+			collector_add_gap(state->translator.collector, CSKIT_GAP_BAD_PACKET, 0, 0);
+			send(state, OCSD_OP_RESET);
+			lose_sync(state, state->position);
+		}
+	}
+}
+
+static void decode(struct engine *engine, const uint8_t *data, size_t size)
+{
+	struct opencsd_engine *state = (struct opencsd_engine *)engine;
+
+	for (size_t length; (length = sync_scanner_find(&state->scanner, data, size));) {
+		feed(state, data, length);
+		report_skipped(state, state->scanner.run_needed + 1);
+		data += length;
+		size -= length;
+	}
+	feed(state, data, size);
+}
+
+static void end_segment(struct engine *engine)
+{
+	struct opencsd_engine *state = (struct opencsd_engine *)engine;
+
+	send(state, OCSD_OP_EOT);
+	send(state, OCSD_OP_RESET);
+	report_skipped(state, 0);
+	lose_sync(state, state->position);
+	state->scanner.run = 0;
+}
+
+static void free_engine(struct engine *engine)
+{
+	struct opencsd_engine *state = (struct opencsd_engine *)engine;
+
+	pthread_mutex_lock(&registry_lock);
+	if (state->tree)
+		ocsd_destroy_dcd_tree(state->tree);
+	pthread_mutex_unlock(&registry_lock);
+	free(state);
+}
+
+static ocsd_err_t build_tree(struct opencsd_engine *state, const struct source_config *config)
+{
+	ocsd_err_t result;
+
+	state->tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	if (!state->tree)
+		return OCSD_ERR_MEM;
+	result = opencsd_add_decoder(state->tree, config);
+	if (result == OCSD_OK)
+		result = ocsd_dt_set_gen_elem_outfn(state->tree, on_element, state);
+	if (result == OCSD_OK)
+		result = ocsd_dt_add_callback_mem_acc(state->tree, 0, UINT64_MAX,
+						      OCSD_MEM_SPACE_ANY, read_code, state);
+	return result;
+}
+
+struct engine *opencsd_engine_new(struct collector *collector, struct cskit_error *error)
+{
+	static const struct engine_kind kind = { "opencsd", decode, end_segment, free_engine };
+	struct opencsd_engine *state = calloc(1, sizeof(*state));
+	ocsd_err_t result;
+	char reason[256];
+
+	if (!state)
+		return out_of_memory(error);
+	state->engine.kind = &kind;
+	state->translator.collector = collector;
+	state->scanner = sync_scanner_for(collector->source->config.protocol);
+	pthread_mutex_lock(&registry_lock);
+	result = build_tree(state, &collector->source->config);
+	pthread_mutex_unlock(&registry_lock);
+	if (result == OCSD_OK)
+		return &state->engine;
+
+	free_engine(&state->engine);
+	ocsd_err_str(result, reason, sizeof(reason));
+	error_set(error, -ENOTSUP, NULL, "cannot decode %s: OpenCSD refuses its settings: %s",
+		  collector->source->name, reason);
+	return NULL;
+}

@@ -1,0 +1,143 @@
+/* From OpenCSD's elements to events. */
+#include "decode/engine/opencsd.h"
+
+static enum cskit_isa isa_of(const ocsd_generic_trace_elem *element)
+{
+	if (element->isa == ocsd_isa_aarch64)
+		return CSKIT_ISA_A64;
+	if (element->isa == ocsd_isa_arm)
+		return CSKIT_ISA_A32;
+	return element->isa == ocsd_isa_thumb2 ? CSKIT_ISA_T32 : CSKIT_ISA_OTHER;
+}
+
+static enum cskit_branch branch_of(const ocsd_generic_trace_elem *element)
+{
+	ocsd_instr_subtype subtype = element->last_i_subtype;
+
+	if (element->last_i_type == OCSD_INSTR_BR)
+		return subtype == OCSD_S_INSTR_BR_LINK ? CSKIT_BRANCH_CALL : CSKIT_BRANCH_JUMP;
+	if (element->last_i_type != OCSD_INSTR_BR_INDIRECT)
+		return CSKIT_BRANCH_NONE;
+	if (subtype == OCSD_S_INSTR_BR_LINK)
+		return CSKIT_BRANCH_INDIRECT_CALL;
+	if (subtype == OCSD_S_INSTR_V8_RET || subtype == OCSD_S_INSTR_V7_IMPLIED_RET)
+		return CSKIT_BRANCH_RETURN;
+	return subtype == OCSD_S_INSTR_V8_ERET ? CSKIT_BRANCH_EXCEPTION_RETURN
+					       : CSKIT_BRANCH_INDIRECT_JUMP;
+}
+
+static struct cskit_event range_event(const ocsd_generic_trace_elem *element)
+{
+	return (struct cskit_event){ .type = CSKIT_EVENT_RANGE,
+				     .range = { .start = element->st_addr,
+						.end = element->en_addr,
+						.instructions = element->num_instr_range,
+						.isa = (uint8_t)isa_of(element),
+						.branch = (uint8_t)branch_of(element),
+						.taken = element->last_instr_exec,
+						.last_size = element->last_instr_sz } };
+}
+
+static struct cskit_event context_event(const ocsd_pe_context *context)
+{
+	struct cskit_event event = { .type = CSKIT_EVENT_CONTEXT, .context = { -1, -1, -1, -1 } };
+
+	if (context->ctxt_id_valid)
+		event.context.context_id = context->context_id;
+	if (context->vmid_valid)
+		event.context.vmid = context->vmid;
+	if (context->el_valid)
+		event.context.exception_level = (int8_t)context->exception_level;
+	return event;
+}
+
+static struct cskit_event exception_event(const ocsd_generic_trace_elem *element)
+{
+	return (struct cskit_event){ .type = CSKIT_EVENT_EXCEPTION,
+				     .exception = { element->excep_ret_addr ? element->en_addr : 0,
+						    element->exception_number } };
+}
+
+static uint64_t read_payload(const void *payload, unsigned int bits)
+{
+	if (bits > 32)
+		return *(const uint64_t *)payload;
+	if (bits > 16)
+		return *(const uint32_t *)payload;
+	return bits > 8 ? *(const uint16_t *)payload : *(const uint8_t *)payload;
+}
+
+static void add_message(struct collector *collector, const ocsd_generic_trace_elem *element)
+{
+	const ocsd_swt_info_t *info = &element->sw_trace_info;
+	struct cskit_event event = { .type = CSKIT_EVENT_MESSAGE,
+				     .message = { .master = info->swt_master_id,
+						  .channel = info->swt_channel_id } };
+
+	/* The STM reports that it had to drop messages as an error. */
+	if (info->swt_master_err || info->swt_global_err) {
+		collector_add_gap(collector, CSKIT_GAP_OVERFLOW, 0, 0);
+		return;
+	}
+	if (info->swt_trigger_event || info->swt_frequency)
+		return;
+	if (element->extended_data && info->swt_payload_pkt_bitsize) {
+		event.message.bits = info->swt_payload_pkt_bitsize;
+		event.message.payload =
+			read_payload(element->ptr_extended_data, event.message.bits);
+	}
+	if (event.message.bits || info->swt_marker_packet)
+		collector_add(collector, event);
+}
+
+/* OpenCSD may tell of one overflow twice: when it loses sync, and when trace resumes. */
+static void add_break(struct opencsd_translator *translator, const ocsd_generic_trace_elem *element)
+{
+	struct collector *collector = translator->collector;
+
+	if (element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
+		if (element->trace_on_reason != TRACE_ON_OVERFLOW)
+			collector_add_gap(collector, CSKIT_GAP_FILTER, 0, 0);
+		else if (!translator->overflow_reported)
+			collector_add_gap(collector, CSKIT_GAP_OVERFLOW, 0, 0);
+		translator->overflow_reported = false;
+	} else if (element->unsync_eot_info == UNSYNC_OVERFLOW) {
+		collector_add_gap(collector, CSKIT_GAP_OVERFLOW, 0, 0);
+		translator->overflow_reported = true;
+	} else if (element->unsync_eot_info == UNSYNC_BAD_PACKET) {
+		collector_add_gap(collector, CSKIT_GAP_BAD_PACKET, 0, 0);
+	}
+}
+
+void opencsd_translate(struct opencsd_translator *translator,
+		       const ocsd_generic_trace_elem *element)
+{
+	struct collector *collector = translator->collector;
+	ocsd_gen_trc_elem_t type = element->elem_type;
+
+	if (type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)
+		collector_add(collector, range_event(element));
+	else if (type == OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH)
+		collector_add_gap(collector, CSKIT_GAP_UNKNOWN_PATH, element->st_addr,
+				  element->num_instr_range);
+	else if (type == OCSD_GEN_TRC_ELEM_ADDR_NACC)
+		collector_add_gap(collector, CSKIT_GAP_MISSING_CODE, element->st_addr, 0);
+	else if (type == OCSD_GEN_TRC_ELEM_TRACE_ON || type == OCSD_GEN_TRC_ELEM_NO_SYNC)
+		add_break(translator, element);
+	else if (type == OCSD_GEN_TRC_ELEM_PE_CONTEXT)
+		collector_add(collector, context_event(&element->context));
+	else if (type == OCSD_GEN_TRC_ELEM_EXCEPTION)
+		collector_add(collector, exception_event(element));
+	else if (type == OCSD_GEN_TRC_ELEM_EXCEPTION_RET)
+		collector_add(collector,
+			      (struct cskit_event){ .type = CSKIT_EVENT_EXCEPTION_RETURN });
+	else if (type == OCSD_GEN_TRC_ELEM_SWTRACE)
+		add_message(collector, element);
+
+	if (element->has_cc)
+		collector_add(collector, (struct cskit_event){ .type = CSKIT_EVENT_CYCLES,
+							       .cycles = element->cycle_count });
+	if (type == OCSD_GEN_TRC_ELEM_TIMESTAMP || element->has_ts)
+		collector_add(collector, (struct cskit_event){ .type = CSKIT_EVENT_TIMESTAMP,
+							       .timestamp = element->timestamp });
+}

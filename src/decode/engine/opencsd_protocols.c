@@ -1,0 +1,82 @@
+/* What OpenCSD needs to be told about each protocol. */
+#include "decode/engine/opencsd.h"
+
+static ocsd_core_profile_t profile_of(const struct source_config *config)
+{
+	if (config->profile == PROFILE_M)
+		return profile_CortexM;
+	return config->profile == PROFILE_R ? profile_CortexR : profile_CortexA;
+}
+
+/* The newest architecture suits every A-profile core: an old one never runs the new branches. */
+static ocsd_arch_version_t architecture_of(const struct source_config *config)
+{
+	if (config->protocol == PROTOCOL_ETM3 || config->protocol == PROTOCOL_PTM)
+		return ARCH_V7;
+	return config->profile == PROFILE_M ? ARCH_V8 : ARCH_AA64;
+}
+
+static ocsd_etmv4_cfg etm4_settings(const struct source_config *config)
+{
+	return (ocsd_etmv4_cfg){ .reg_idr0 = config->idr[0],
+				 .reg_idr1 = config->idr[1],
+				 .reg_idr2 = config->idr[2],
+				 .reg_idr8 = config->idr[8],
+				 .reg_idr9 = config->idr[9],
+				 .reg_idr10 = config->idr[10],
+				 .reg_idr11 = config->idr[11],
+				 .reg_idr12 = config->idr[12],
+				 .reg_idr13 = config->idr[13],
+				 .reg_configr = config->control,
+				 .reg_traceidr = config->trace_id,
+				 .arch_ver = architecture_of(config),
+				 .core_prof = profile_of(config) };
+}
+
+static ocsd_ete_cfg ete_settings(const struct source_config *config)
+{
+	return (ocsd_ete_cfg){ .reg_idr0 = config->idr[0],
+			       .reg_idr1 = config->idr[1],
+			       .reg_idr2 = config->idr[2],
+			       .reg_idr8 = config->idr[8],
+			       .reg_devarch = config->devarch,
+			       .reg_configr = config->control,
+			       .reg_traceidr = config->trace_id,
+			       .arch_ver = architecture_of(config),
+			       .core_prof = profile_of(config) };
+}
+
+/* ETMv3 and PTM have the same fields in different types. */
+#define V7_SETTINGS(config)                                                                        \
+	{                                                                                          \
+		.reg_idr = (config)->idr[0], .reg_ctrl = (config)->control,                        \
+		.reg_ccer = (config)->ccer, .reg_trc_id = (config)->trace_id,                      \
+		.arch_ver = architecture_of(config), .core_prof = profile_of(config)               \
+	}
+
+ocsd_err_t opencsd_add_decoder(dcd_tree_handle_t tree, const struct source_config *config)
+{
+	const ocsd_etmv4_cfg etm4 = etm4_settings(config);
+	const ocsd_ete_cfg ete = ete_settings(config);
+	const ocsd_etmv3_cfg etm3 = V7_SETTINGS(config);
+	const ocsd_ptm_cfg ptm = V7_SETTINGS(config);
+	/* Snapshots do not say how many masters and channels an STM has, so allow the most. */
+	const ocsd_stm_cfg stm = { .reg_tcsr = config->control,
+				   .reg_feat3r = 0x10000,
+				   .reg_devid = 0xff };
+	const struct {
+		const char *name;
+		const void *settings;
+	} decoders[] = {
+		[PROTOCOL_ETM3] = { OCSD_BUILTIN_DCD_ETMV3, &etm3 },
+		[PROTOCOL_PTM] = { OCSD_BUILTIN_DCD_PTM, &ptm },
+		[PROTOCOL_ETM4] = { OCSD_BUILTIN_DCD_ETMV4I, &etm4 },
+		[PROTOCOL_ETE] = { OCSD_BUILTIN_DCD_ETE, &ete },
+		[PROTOCOL_STM] = { OCSD_BUILTIN_DCD_STM, &stm },
+	};
+	unsigned char channel;
+
+	return ocsd_dt_create_decoder(tree, decoders[config->protocol].name,
+				      OCSD_CREATE_FLG_FULL_DECODER,
+				      decoders[config->protocol].settings, &channel);
+}

@@ -1,0 +1,37 @@
+/* Taking one source's bytes out of the 16-byte frames in which a sink mixes them all. */
+#ifndef DECODE_FRAMES_H
+#define DECODE_FRAMES_H
+
+#include "decode/trace.h"
+
+#define PIECE_SIZE 1024
+
+/* Set the first two fields. */
+struct source_stream {
+	const struct trace_buffer *buffer;
+	uint8_t trace_id;
+
+	size_t position;
+	uint8_t current_id; /* whose bytes the frames hold at @position; 0 for nobody's */
+};
+
+struct stream_piece {
+	bool follows_barrier; /* it does not continue the previous piece */
+	size_t size;	      /* may be 0 */
+	uint8_t data[PIECE_SIZE];
+};
+
+/* Returns false at the end of the buffer. */
+bool stream_next(struct source_stream *stream, struct stream_piece *piece);
+
+/* Adds up how many bytes each trace ID has in a framed buffer. */
+void frames_count_bytes(const struct trace_buffer *buffer, uint64_t bytes[TRACE_ID_COUNT]);
+bool frames_start_with_barrier(struct file_map data);
+
+/*
+ * Turns what an Arm DSTREAM probe recorded from a TPIU into plain frames. @frames needs room
+ * for all of @recording. Returns how many bytes it wrote.
+ */
+size_t frames_from_dstream(struct file_map recording, uint8_t *frames);
+
+#endif

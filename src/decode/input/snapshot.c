@@ -1,0 +1,184 @@
+/* A snapshot's buffers and sources. */
+#include <strings.h>
+
+#include "common/number.h"
+#include "common/text.h"
+#include "decode/frames.h"
+#include "decode/input/snapshot_input.h"
+
+static int join_files(struct snapshot_input *input, const struct string_list *files,
+		      struct file_map *joined)
+{
+	struct arena *arena = &input->trace->arena;
+	struct file_map *parts = arena_alloc(arena, files->count, sizeof(*parts));
+	size_t size = 0;
+	uint8_t *end;
+
+	if (!parts)
+		return error_no_memory(input->error);
+	for (size_t i = 0; i < files->count; i++) {
+		int ret =
+			trace_map_file(input->trace, input->folder_fd, files->items[i], &parts[i]);
+
+		if (ret < 0)
+			return error_set(input->error, ret, NULL, "%s: %s", files->items[i],
+					 file_strerror(ret));
+		size += parts[i].size;
+	}
+	if (files->count == 1) {
+		*joined = parts[0];
+		return 0;
+	}
+	if (size > MAX_JOINED_SIZE)
+		return error_set(input->error, -EFBIG, "join them into one file with cat",
+				 "a buffer in several files is larger than the limit of %s",
+				 format_size(MAX_JOINED_SIZE).text);
+	end = arena_alloc(arena, size, 1);
+	if (!end)
+		return error_no_memory(input->error);
+	*joined = (struct file_map){ end, size };
+	for (size_t i = 0; i < files->count; i++)
+		end = parts[i].size ? mempcpy(end, parts[i].data, parts[i].size) : end;
+	return 0;
+}
+
+static int apply_format(struct snapshot_input *input, struct trace_buffer *buffer,
+			const char *format)
+{
+	buffer->framed = strcasecmp(format, "source_data") != 0;
+	if (strcasecmp(format, "dstream_coresight") == 0) {
+		uint8_t *frames = arena_alloc(&input->trace->arena, buffer->data.size, 1);
+
+		if (!frames)
+			return error_no_memory(input->error);
+		buffer->data =
+			(struct file_map){ frames, frames_from_dstream(buffer->data, frames) };
+	} else if (buffer->framed && strcasecmp(format, "coresight") != 0) {
+		return error_set(input->error, -ENOTSUP,
+				 "use coresight, dstream_coresight or source_data",
+				 "buffer %s has the unknown format '%s'", buffer->name, format);
+	}
+	if (buffer->framed && buffer->data.size % FRAME_SIZE)
+		trace_warn(input->trace,
+			   "buffer %s is not a whole number of 16-byte frames: "
+			   "bytes were lost from its start or its end",
+			   buffer->name);
+	buffer->wrapped = buffer->framed && frames_start_with_barrier(buffer->data);
+	return 0;
+}
+
+static void compare_with_manifest(struct snapshot_input *input, struct trace_buffer *buffer)
+{
+	vector_foreach(saved, &input->manifest.buffers) {
+		if (strcasecmp(saved->name, buffer->name) != 0)
+			continue;
+		buffer->wrapped |= saved->wrapped;
+		if (saved->bytes != buffer->data.size)
+			trace_warn(input->trace, "buffer %s has %s bytes, but %s were captured",
+				   buffer->name, format_count(buffer->data.size).text,
+				   format_count(saved->bytes).text);
+	}
+}
+
+static int add_buffer(struct snapshot_input *input, const struct snapshot_buffer *listed)
+{
+	struct cskit_trace *trace = input->trace;
+	struct trace_buffer *buffer = arena_alloc(&trace->arena, 1, sizeof(*buffer));
+
+	if (!buffer || !vector_push(&trace->arena, &trace->buffers, buffer))
+		return error_no_memory(input->error);
+	buffer->name = listed->name;
+	if (join_files(input, &listed->files, &buffer->data) < 0 ||
+	    apply_format(input, buffer, listed->format) < 0)
+		return input->error->code;
+	compare_with_manifest(input, buffer);
+	return 0;
+}
+
+/* Without a manifest, a core's name may tell: "cpu2" or "cpu_2". */
+static int find_cpu(const struct snapshot_input *input, const struct snapshot_source *source)
+{
+	const char *core = source->core ? source->core->name : "";
+	int cpu;
+
+	vector_foreach(saved, &input->manifest.sources) {
+		if (strcasecmp(saved->name, source->name) == 0)
+			return saved->cpu;
+	}
+	if (strncasecmp(core, "cpu", strlen("cpu")) != 0)
+		return -1;
+	core += strlen("cpu");
+	return parse_numbered_name(core + strspn(core, "_- "), "", &cpu) ? cpu : -1;
+}
+
+static int check_trace_id(struct snapshot_input *input, const struct trace_source *source)
+{
+	unsigned int id = source->config.trace_id;
+
+	if (!source->buffer->framed || source->config.protocol == PROTOCOL_UNKNOWN)
+		return 0;
+	if (id == 0 || id > LAST_TRACE_ID)
+		return error_set(
+			input->error, -EINVAL, "read the register while the source is enabled",
+			"trace ID %#x is reserved, so no frame can belong to %s", id, source->name);
+	vector_foreach_item(other, &input->trace->sources) {
+		if (other->buffer == source->buffer && other->config.trace_id == id)
+			trace_warn(
+				input->trace,
+				"%s and %s both have trace ID %#x, so each is given the trace of both",
+				other->name, source->name, id);
+	}
+	return 0;
+}
+
+static int add_source(struct snapshot_input *input, const struct snapshot_source *listed,
+		      const struct address_space *core_code)
+{
+	struct cskit_trace *trace = input->trace;
+	struct trace_source *source = arena_alloc(&trace->arena, 1, sizeof(*source));
+
+	if (!source)
+		return error_no_memory(input->error);
+	*source = (struct trace_source){
+		.name = listed->name,
+		.type = listed->type,
+		.cpu = find_cpu(input, listed),
+		.buffer = trace->buffers.items[listed->buffer->index],
+		.code = &core_code[listed->core ? listed->core->index
+						: input->snapshot.cores.count],
+	};
+	if (read_source_config(listed, &source->config, input->error) < 0 ||
+	    check_trace_id(input, source) < 0)
+		return error_prefix(input->error, "%s", listed->file);
+	return vector_push(&trace->arena, &trace->sources, source) ? 0
+								   : error_no_memory(input->error);
+}
+
+int read_snapshot(struct cskit_trace *trace, int folder_fd, struct cskit_error *error)
+{
+	struct snapshot_input input = { .trace = trace, .folder_fd = folder_fd, .error = error };
+	const struct address_space *core_code;
+
+	if (snapshot_read(&trace->arena, folder_fd, &input.snapshot, error) < 0)
+		return error->code;
+	if (manifest_read(&trace->arena, folder_fd, &input.manifest, error) < 0 &&
+	    error->code != -ENOENT)
+		return error->code;
+	vector_foreach_item(text, &input.manifest.warnings)
+		trace_warn(trace, "%s", text);
+
+	vector_foreach_item(buffer, &input.snapshot.buffers) {
+		if (add_buffer(&input, buffer) < 0)
+			return error->code;
+	}
+	if (map_code_files(&input) < 0 || read_thread_code(&input) < 0)
+		return error->code;
+	core_code = read_core_code(&input);
+	if (!core_code)
+		return error->code;
+	vector_foreach_item(source, &input.snapshot.sources) {
+		if (source->buffer && add_source(&input, source, core_code) < 0)
+			return error->code;
+	}
+	return 0;
+}

@@ -1,0 +1,39 @@
+/* The steps that turn a snapshot folder into a trace. */
+#ifndef DECODE_INPUT_SNAPSHOT_INPUT_H
+#define DECODE_INPUT_SNAPSHOT_INPUT_H
+
+#include "common/snapshot/snapshot.h"
+#include "decode/trace.h"
+
+#define MAX_CODE_FILES 16384
+#define MAX_JOINED_SIZE (1024 * MIB)
+
+struct code_file {
+	const char *path;
+	struct file_map map;
+};
+
+struct snapshot_input {
+	struct cskit_trace *trace;
+	int folder_fd;
+	struct snapshot snapshot;
+	struct manifest manifest;	/* empty unless cskit made the snapshot */
+	VECTOR(struct code_file) files; /* sorted by path */
+	struct cskit_error *error;
+};
+
+int read_snapshot(struct cskit_trace *trace, int folder_fd, struct cskit_error *error);
+
+int read_source_config(const struct snapshot_source *source, struct source_config *config,
+		       struct cskit_error *error);
+
+/* Maps every file of code once. One that is missing is a warning, and then has no bytes. */
+int map_code_files(struct snapshot_input *input);
+struct file_map code_file(const struct snapshot_input *input, const char *path);
+
+/* Returns one address space for each core, then one for a source that has no core. */
+const struct address_space *read_core_code(struct snapshot_input *input);
+/* Fills in trace->threads from the manifest. */
+int read_thread_code(struct snapshot_input *input);
+
+#endif

@@ -1,0 +1,134 @@
+/*
+ * The code of each thread that a manifest lists. A thread that called exec is in two processes,
+ * and is given the code of both, less the addresses at which they differ.
+ */
+#include <inttypes.h>
+
+#include "decode/input/snapshot_input.h"
+#include "image/mappings.h"
+
+#define MAX_REGIONS (4 * MIB)
+
+struct membership {
+	uint32_t thread;
+	size_t process; /* an index */
+};
+
+struct thread_reader {
+	struct snapshot_input *input;
+	struct arena scratch;
+	VECTOR(struct membership) memberships;
+	const struct address_space **by_process; /* shared by threads that are only in that one */
+	size_t region_count;
+};
+
+static int compare_memberships(const void *left, const void *right)
+{
+	const struct membership *a = left, *b = right;
+
+	if (a->thread != b->thread)
+		return COMPARE(a->thread, b->thread);
+	return COMPARE(a->process, b->process);
+}
+
+static bool list_memberships(struct thread_reader *reader)
+{
+	const struct manifest *manifest = &reader->input->manifest;
+
+	for (size_t i = 0; i < manifest->processes.count; i++) {
+		vector_foreach(thread, &manifest->processes.items[i]->threads) {
+			if (!vector_push(&reader->scratch, &reader->memberships,
+					 (struct membership){ *thread, i }))
+				return false;
+		}
+	}
+	vector_sort(&reader->memberships, compare_memberships);
+	return true;
+}
+
+static const struct address_space *build_space(struct thread_reader *reader,
+					       const struct membership *first, size_t count)
+{
+	struct snapshot_input *input = reader->input;
+	struct address_space *space = arena_alloc(&input->trace->arena, 1, sizeof(*space));
+	const struct manifest_process *process = NULL;
+	AUTO_CLEAR(arena) scratch = { 0 };
+	struct mapping_list all = { 0 };
+	struct flat_mappings flat;
+
+	for (size_t i = 0; i < count; i++) {
+		process = input->manifest.processes.items[first[i].process];
+		reader->region_count += process->mappings.count;
+		if (reader->region_count > MAX_REGIONS) {
+			error_set(input->error, -E2BIG, NULL,
+				  MANIFEST_FILE ": more mappings than the limit of %zu",
+				  MAX_REGIONS);
+			return NULL;
+		}
+		if (!mappings_append(&scratch, &all, &process->mappings))
+			return out_of_memory(input->error);
+	}
+	if (!space || !mappings_flatten(&scratch, &all, &flat))
+		return out_of_memory(input->error);
+	if (flat.has_conflict)
+		trace_warn(input->trace,
+			   "%s had different code at 0x%" PRIx64 " at different times, so that is "
+			   "not decoded; run it directly, not through another program",
+			   process->name, flat.first_conflict);
+	vector_foreach(mapping, &flat.mappings) {
+		const char *file = input->manifest.images.items[mapping->image].file;
+
+		if (!address_space_add(&input->trace->arena, space, mapping->start,
+				       code_file(input, file), mapping->offset,
+				       mapping->end - mapping->start, SPACE_ANY))
+			return out_of_memory(input->error);
+	}
+	return space;
+}
+
+static int add_thread(struct thread_reader *reader, const struct membership *first, size_t count)
+{
+	struct snapshot_input *input = reader->input;
+	const struct address_space **shared = &reader->by_process[first->process];
+	struct trace_thread thread = {
+		.id = first->thread,
+		.name = input->manifest.processes.items[first[count - 1].process]->name,
+		.code = count == 1 && *shared ? *shared : build_space(reader, first, count),
+	};
+
+	if (!thread.code)
+		return input->error->code;
+	if (count == 1)
+		*shared = thread.code;
+	if (!vector_push(&input->trace->arena, &input->trace->threads, thread))
+		return error_no_memory(input->error);
+	return 0;
+}
+
+static int add_threads(struct thread_reader *reader)
+{
+	const struct membership *all = reader->memberships.items;
+
+	for (size_t first = 0, end = 0; first < reader->memberships.count; first = end) {
+		while (end < reader->memberships.count && all[end].thread == all[first].thread)
+			end++;
+		if (add_thread(reader, &all[first], end - first) < 0)
+			return reader->input->error->code;
+	}
+	return 0;
+}
+
+int read_thread_code(struct snapshot_input *input)
+{
+	struct thread_reader reader = { .input = input };
+	int ret;
+
+	input->trace->thread_ids = input->manifest.thread_ids;
+	input->trace->follows_command = input->manifest.request.command.count;
+	reader.by_process = arena_alloc(&reader.scratch, input->manifest.processes.count,
+					sizeof(*reader.by_process));
+	ret = reader.by_process && list_memberships(&reader) ? add_threads(&reader)
+							     : error_no_memory(input->error);
+	arena_clear(&reader.scratch);
+	return ret;
+}

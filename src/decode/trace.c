@@ -1,0 +1,72 @@
+#include "decode/trace.h"
+
+#include <stdarg.h>
+
+struct cskit_trace *trace_new(const char *path, struct cskit_error *error)
+{
+	AUTO(cskit_trace) trace = calloc(1, sizeof(*trace));
+
+	if (!trace)
+		return out_of_memory(error);
+	trace->path = arena_strdup(&trace->arena, path);
+	return trace->path ? TAKE(trace) : out_of_memory(error);
+}
+
+void cskit_trace_free(struct cskit_trace *trace)
+{
+	if (!trace)
+		return;
+	vector_foreach(file, &trace->files)
+		file_map_clear(file);
+	arena_clear(&trace->arena);
+	free(trace);
+}
+
+int trace_map_file(struct cskit_trace *trace, int folder_fd, const char *path, struct file_map *map)
+{
+	int ret = file_map_open(folder_fd, path, map);
+
+	if (ret < 0 || vector_push(&trace->arena, &trace->files, *map))
+		return ret;
+	file_map_clear(map);
+	return -ENOMEM;
+}
+
+void trace_warn(struct cskit_trace *trace, const char *format, ...)
+{
+	va_list arguments;
+	char text[1024];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	if (trace->warnings.count <= MAX_WARNINGS && !string_list_has(&trace->warnings, text))
+		string_list_add(&trace->arena, &trace->warnings,
+				trace->warnings.count < MAX_WARNINGS
+					? text
+					: "further warnings are left out");
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct trace_thread *a = left, *b = right;
+
+	return COMPARE(a->id, b->id);
+}
+
+const struct trace_thread *trace_find_thread(const struct cskit_trace *trace, uint32_t id)
+{
+	const struct trace_thread key = { .id = id };
+
+	return vector_search(&trace->threads, &key, compare_threads);
+}
+
+const char *cskit_trace_source_name(const struct cskit_trace *trace, size_t source)
+{
+	return source < trace->sources.count ? trace->sources.items[source]->name : NULL;
+}
+
+int cskit_trace_source_cpu(const struct cskit_trace *trace, size_t source)
+{
+	return source < trace->sources.count ? trace->sources.items[source]->cpu : -1;
+}

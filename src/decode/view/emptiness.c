@@ -1,0 +1,77 @@
+/* Why nothing was decoded: the first stage at which the count fell to zero. */
+#include <inttypes.h>
+
+#include "common/number.h"
+#include "common/text.h"
+#include "decode/frames.h"
+#include "decode/view/summary.h"
+
+#define NOTHING "nothing was decoded: "
+
+static int explain_no_bytes(const struct cskit_trace *trace, struct cskit_error *error)
+{
+	uint64_t bytes[TRACE_ID_COUNT] = { 0 };
+	char ids[128] = "";
+
+	vector_foreach_item(buffer, &trace->buffers) {
+		if (buffer->framed)
+			frames_count_bytes(buffer, bytes);
+	}
+	for (unsigned int id = 1; id <= LAST_TRACE_ID; id++) {
+		if (bytes[id])
+			text_append(ids, sizeof(ids), " %#x", id);
+	}
+	if (!ids[0])
+		return error_set(error, -ENODATA,
+				 "check that the buffer was read after the capture",
+				 NOTHING "the buffers hold only padding");
+	return error_set(error, -ENODATA,
+			 "check each source's trace ID, and that the buffer starts on a frame",
+			 NOTHING "no source has the trace IDs that have data:%s", ids);
+}
+
+int summary_require_content(const struct summary *summary, struct cskit_error *error)
+{
+	const struct cskit_trace *trace = summary->trace;
+	const struct tally *total = &summary->total;
+	uint64_t buffer_bytes = 0;
+
+	if (total->ranges || total->messages)
+		return 0;
+	vector_foreach_item(buffer, &trace->buffers)
+		buffer_bytes += buffer->data.size;
+
+	if (!buffer_bytes)
+		return error_set(
+			error, -ENODATA,
+			"check that each tracer names its own CPU, that the funnels' input "
+			"numbers match the chip, and that firmware allows tracing",
+			NOTHING "the buffers are empty");
+	if (!trace->sources.count)
+		return error_set(error, -ENODATA, "list the sources under [source_buffers]",
+				 NOTHING "no source is tied to a buffer");
+	if (summary->warnings.count == trace->sources.count)
+		return error_set(error, -ENOTSUP, NULL, NOTHING "no source can be decoded");
+	if (!total->bytes)
+		return explain_no_bytes(trace, error);
+	if (total->missing_code)
+		return error_set(error, -ENODATA, "add the code to the snapshot as a [dump]",
+				 NOTHING "there is no code for what ran, such as 0x%" PRIx64,
+				 total->first_missing_address);
+	if (total->other_processes)
+		return error_set(
+			error, -ENODATA,
+			"use a larger buffer, and check that each tracer names its own CPU",
+			NOTHING "the trace holds only other processes");
+	if (total->errors)
+		return error_set(error, -ENODATA, "check the sources' registers against the board",
+				 NOTHING "the packets are not valid for the sources' settings");
+	if (total->unsynced_bytes > total->bytes / 2)
+		return error_set(error, -ENODATA, "use a larger buffer, or a shorter sync period",
+				 NOTHING "%s of %s bytes come before any synchronisation point",
+				 format_count(total->unsynced_bytes).text,
+				 format_count(total->bytes).text);
+	return error_set(error, -ENODATA,
+			 "check that something ran, and that no filter excluded it",
+			 NOTHING "the trace is valid, but records no instruction");
+}

@@ -1,0 +1,116 @@
+/*
+ * A timestamp says that the events before it have happened, so each stretch is ordered by the
+ * timestamp that ends it. Sources without timestamps come first, one after another.
+ */
+#include "decode/view/timeline.h"
+
+/* A longer stretch is ordered by the timestamp before it, which keeps memory bounded. */
+#define MAX_LOOKAHEAD 16384
+
+struct lane {
+	struct cskit_cursor *cursor; /* NULL once it has ended */
+	struct cskit_event *events;
+	size_t count, capacity;
+	size_t start, end; /* of the next stretch */
+	uint64_t time;
+};
+
+struct timeline {
+	struct summary *summary;
+	struct lane *spent; /* the one whose stretch was handed out last */
+	size_t lane_count;
+	struct lane lanes[];
+};
+
+static int read_batch(struct timeline *timeline, struct lane *lane, struct cskit_error *error)
+{
+	const struct cskit_event *batch;
+	int count = summary_next(timeline->summary, (size_t)(lane - timeline->lanes), lane->cursor,
+				 &batch, error);
+	size_t kept = lane->count - lane->start;
+
+	if (count <= 0) {
+		cskit_cursor_free(TAKE(lane->cursor));
+		return count;
+	}
+	if (kept + (size_t)count > lane->capacity) {
+		size_t larger = 2 * (kept + (size_t)count);
+		struct cskit_event *events = reallocarray(lane->events, larger, sizeof(*events));
+
+		if (!events)
+			return error_no_memory(error);
+		lane->events = events;
+		lane->capacity = larger;
+	}
+	memmove(lane->events, lane->events + lane->start, kept * sizeof(*batch));
+	memcpy(lane->events + kept, batch, (size_t)count * sizeof(*batch));
+	lane->end -= lane->start;
+	lane->start = 0;
+	lane->count = kept + (size_t)count;
+	return 0;
+}
+
+static int advance(struct timeline *timeline, struct lane *lane, struct cskit_error *error)
+{
+	lane->start = lane->end;
+	for (;;) {
+		while (lane->end < lane->count) {
+			const struct cskit_event *event = &lane->events[lane->end++];
+
+			if (event->type == CSKIT_EVENT_TIMESTAMP) {
+				lane->time = event->timestamp;
+				return 0;
+			}
+		}
+		if (!lane->cursor || lane->end - lane->start >= MAX_LOOKAHEAD)
+			return 0;
+		if (read_batch(timeline, lane, error) < 0)
+			return error->code;
+	}
+}
+
+struct timeline *timeline_new(struct summary *summary, struct cskit_error *error)
+{
+	size_t count = summary->trace->sources.count;
+	AUTO(timeline) timeline = calloc(1, sizeof(*timeline) + count * sizeof(struct lane));
+
+	if (!timeline)
+		return out_of_memory(error);
+	timeline->summary = summary;
+	timeline->lane_count = count;
+	for (size_t i = 0; i < count; i++) {
+		if (summary_open_cursor(summary, i, &timeline->lanes[i].cursor, error) < 0 ||
+		    advance(timeline, &timeline->lanes[i], error) < 0)
+			return NULL;
+	}
+	return TAKE(timeline);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	for (size_t i = 0; timeline && i < timeline->lane_count; i++) {
+		cskit_cursor_free(timeline->lanes[i].cursor);
+		free(timeline->lanes[i].events);
+	}
+	free(timeline);
+}
+
+int timeline_next(struct timeline *timeline, struct stretch *stretch, struct cskit_error *error)
+{
+	struct lane *earliest = NULL;
+
+	if (timeline->spent && advance(timeline, timeline->spent, error) < 0)
+		return error->code;
+	for (struct lane *lane = timeline->lanes; lane < timeline->lanes + timeline->lane_count;
+	     lane++) {
+		if (lane->start < lane->end && (!earliest || lane->time < earliest->time))
+			earliest = lane;
+	}
+	timeline->spent = earliest;
+	if (!earliest)
+		return 0;
+	*stretch = (struct stretch){ .source = (size_t)(earliest - timeline->lanes),
+				     .events = earliest->events + earliest->start,
+				     .count = earliest->end - earliest->start };
+	return 1;
+}

@@ -1,0 +1,42 @@
+/* The code that a CPU could have been running, by address. */
+#ifndef IMAGE_ADDRESS_SPACE_H
+#define IMAGE_ADDRESS_SPACE_H
+
+#include <stdint.h>
+
+#include "common/file.h"
+#include "common/vector.h"
+
+/* One address can hold different code in each security state and exception level. */
+enum memory_space {
+	SPACE_EL1_SECURE = BIT(0), /* EL0 shares EL1's */
+	SPACE_EL1 = BIT(1),
+	SPACE_EL2 = BIT(2),
+	SPACE_EL3 = BIT(3),
+	SPACE_EL2_SECURE = BIT(4),
+	SPACE_EL1_REALM = BIT(5),
+	SPACE_EL2_REALM = BIT(6),
+	SPACE_ROOT = BIT(7),
+	SPACE_ANY = 0xff,
+};
+
+struct code_region {
+	uint64_t address;
+	struct file_map code; /* borrowed */
+	unsigned int spaces;
+};
+
+struct address_space {
+	VECTOR(struct code_region) regions; /* where two overlap, the first wins */
+	const struct address_space *fallback;
+};
+
+/* Adds as much of that part of @file as exists. False when memory runs out. */
+bool address_space_add(struct arena *arena, struct address_space *space, uint64_t address,
+		       struct file_map file, uint64_t offset, uint64_t length, unsigned int spaces);
+
+/* The code from @address to the end of its region; empty if there is none. */
+struct file_map address_space_find(const struct address_space *space, uint64_t address,
+				   unsigned int spaces);
+
+#endif

@@ -1,0 +1,58 @@
+#include "image/elf_file.h"
+
+#include <gelf.h>
+
+#include "common/text.h"
+
+static void read_build_id(Elf *elf, const GElf_Phdr *segment, struct elf_facts *facts)
+{
+	Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz,
+					       segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+	size_t at = 0, name, value;
+	GElf_Nhdr note;
+
+	while (notes && (at = gelf_getnote(notes, at, &note, &name, &value))) {
+		const uint8_t *bytes = notes->d_buf;
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
+		    memcmp(bytes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0)
+			continue;
+		for (size_t i = 0; i < MIN(note.n_descsz, MAX_BUILD_ID_BYTES); i++)
+			text_format(facts->build_id + 2 * i, 3, "%02x", bytes[value + i]);
+	}
+}
+
+static bool read_segments(Elf *elf, struct elf_facts *facts)
+{
+	size_t count;
+
+	if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) < 0)
+		return false;
+	*facts = (struct elf_facts){ .code_start = UINT64_MAX };
+	for (size_t i = 0; i < count; i++) {
+		GElf_Phdr segment;
+
+		if (!gelf_getphdr(elf, (int)i, &segment))
+			return false;
+		if (segment.p_type == PT_NOTE)
+			read_build_id(elf, &segment, facts);
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
+			facts->code_start = MIN(facts->code_start, segment.p_offset);
+			facts->code_end = MAX(facts->code_end, segment.p_offset + segment.p_filesz);
+		}
+	}
+	return true;
+}
+
+bool elf_read_facts(struct file_map file, struct elf_facts *facts)
+{
+	Elf *elf;
+	bool is_elf;
+
+	elf_version(EV_CURRENT);
+	/* libelf writes to the image only when it is asked to change something. */
+	elf = file.size ? elf_memory((char *)file.data, file.size) : NULL;
+	is_elf = elf && read_segments(elf, facts);
+	elf_end(elf);
+	return is_elf;
+}

@@ -1,0 +1,19 @@
+/* What a capture needs to know about an ELF file. */
+#ifndef IMAGE_ELF_FILE_H
+#define IMAGE_ELF_FILE_H
+
+#include <stdbool.h>
+
+#include "common/file.h"
+
+#define MAX_BUILD_ID_BYTES 64
+
+struct elf_facts {
+	uint64_t code_start, code_end; /* the file offsets that executable segments span */
+	char build_id[2 * MAX_BUILD_ID_BYTES + 1]; /* in hex; empty if it has none */
+};
+
+/* Returns false if @file is not ELF. */
+bool elf_read_facts(struct file_map file, struct elf_facts *facts);
+
+#endif

@@ -1,0 +1,64 @@
+#include "perf/ring.h"
+
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "common/cleanup.h"
+#include "common/error.h"
+
+int perf_ring_open(struct perf_ring *ring, struct perf_event_attr attributes, pid_t pid, int cpu,
+		   size_t data_size)
+{
+	void *memory;
+
+	ring->control = NULL;
+	ring->page_size = (size_t)sysconf(_SC_PAGESIZE);
+	ring->data_size = MAX(data_size, ring->page_size);
+	attributes.size = sizeof(attributes);
+	attributes.watermark = true;
+	attributes.wakeup_watermark = (uint32_t)ring->data_size / 2;
+	ring->fd =
+		(int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (ring->fd < 0)
+		return negative_errno();
+	memory = mmap(NULL, ring->page_size + ring->data_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+		      ring->fd, 0);
+	if (memory == MAP_FAILED) {
+		cleanup_close(&ring->fd);
+		return negative_errno();
+	}
+	ring->control = memory;
+	return 0;
+}
+
+static void copy_out(const struct perf_ring *ring, uint64_t position, void *out, size_t size)
+{
+	const uint8_t *data = (const uint8_t *)ring->control + ring->page_size;
+	size_t offset = (size_t)(position % ring->data_size);
+	size_t before_wrap = MIN(size, ring->data_size - offset);
+
+	memcpy(mempcpy(out, data + offset, before_wrap), data, size - before_wrap);
+}
+
+size_t perf_ring_take(struct perf_ring *ring, uint8_t record[PERF_MAX_RECORD])
+{
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	uint64_t tail = ring->control->data_tail;
+	struct perf_event_header header;
+
+	if (head == tail)
+		return 0;
+	copy_out(ring, tail, &header, sizeof(header));
+	copy_out(ring, tail, record, header.size);
+	__atomic_store_n(&ring->control->data_tail, tail + header.size, __ATOMIC_RELEASE);
+	return header.size;
+}
+
+void perf_ring_clear(struct perf_ring *ring)
+{
+	if (!ring->control)
+		return;
+	munmap(TAKE(ring->control), ring->page_size + ring->data_size);
+	cleanup_close(&ring->fd);
+}
