@@ -49,7 +49,7 @@ $(BUILD)/examples/%: examples/%.c $(BUILD)/libcskit.so
 
 -include $(wildcard $(BUILD)/objects/tests/unit/*.d $(BUILD)/objects/tests/unit/*/*.d)
 
-C_FILES = $(shell find src include examples tests -name '*.[ch]')
+C_FILES = $(shell find $(wildcard src include examples tests) -name '*.[ch]')
 SHELL_FILES = $(shell grep -rIl '^\#!.*sh$$' .ci scripts tests)
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 

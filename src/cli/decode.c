@@ -43,19 +43,12 @@ static const char *store_view(const char *text, void *field)
 	return "summary or ranges";
 }
 
-enum exit_status conclude_decode(const struct summary *summary)
+void print_decode_warnings(const struct summary *summary)
 {
-	struct cskit_error error;
-
 	vector_foreach_item(text, &summary->trace->warnings)
 		warning(text);
 	vector_foreach_item(text, &summary->warnings)
 		warning(text);
-	if (summary_require_content(summary, &error) == 0)
-		return STATUS_OK;
-	error_prefix(&error, "%s", summary->trace->path);
-	failure(&error);
-	return STATUS_NEGATIVE;
 }
 
 static enum exit_status run(const struct cli_call *call)
@@ -72,7 +65,12 @@ static enum exit_status run(const struct cli_call *call)
 	if (!trace || summary_begin(&summary, trace, &error) < 0 ||
 	    print(&summary, cli_wants(call, "json"), stdout, &error) < 0)
 		return failure(&error);
-	return conclude_decode(&summary);
+	print_decode_warnings(&summary);
+	if (summary_require_content(&summary, &error) == 0)
+		return STATUS_OK;
+	error_prefix(&error, "%s", trace->path);
+	failure(&error);
+	return STATUS_NEGATIVE;
 }
 
 static const struct cli_option options[] = {

@@ -4,7 +4,6 @@
 #include "cli/command.h"
 #include "decode/view/summary.h"
 
-/* Prints the warnings of a finished decode and, if it found nothing, why. */
-enum exit_status conclude_decode(const struct summary *summary);
+void print_decode_warnings(const struct summary *summary);
 
 #endif

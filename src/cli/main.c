@@ -5,6 +5,7 @@
 
 static const struct cli_command *const commands[] = {
 	&topology_command,
+	&capture_command,
 	&decode_command,
 };
 

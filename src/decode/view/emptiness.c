@@ -44,8 +44,9 @@ int summary_require_content(const struct summary *summary, struct cskit_error *e
 	if (!buffer_bytes)
 		return error_set(
 			error, -ENODATA,
-			"check that each tracer names its own CPU, that the funnels' input "
-			"numbers match the chip, and that firmware allows tracing",
+			"check that a program ran on the traced CPUs, that each tracer names its "
+			"own CPU, that the funnels' input numbers match the chip, and that firmware "
+			"allows tracing",
 			NOTHING "the buffers are empty");
 	if (!trace->sources.count)
 		return error_set(error, -ENODATA, "list the sources under [source_buffers]",

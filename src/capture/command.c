@@ -1,0 +1,157 @@
+#include "capture/command.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "capture/affinity.h"
+#include "common/cleanup.h"
+#include "common/file.h"
+
+#define GRACE_MS 2000
+#define GRACE_STEP_MS 20
+#define STATUS_NOT_RUN 127
+
+struct child_report {
+	int code;
+	bool while_pinning;
+};
+
+static _Noreturn void give_up(int report_fd, bool while_pinning)
+{
+	struct child_report report;
+
+	memset(&report, 0, sizeof(report));
+	report.code = negative_errno();
+	report.while_pinning = while_pinning;
+	file_write_all(report_fd, &report, sizeof(report));
+	_exit(STATUS_NOT_RUN);
+}
+
+/*
+ * ptrace stops the child just after exec, so that none of our own code is traced under its
+ * thread ID. Where ptrace is not allowed, stopping just before is the next best thing.
+ */
+static _Noreturn void become_program(const struct capture_request *request,
+				     const struct cpu_mask *cpus, int report_fd)
+{
+	sigset_t none;
+
+	if (affinity_set(cpus) < 0)
+		give_up(report_fd, true);
+	if (request->command_prints_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) < 0)
+		raise(SIGSTOP);
+	execvp(request->command[0], request->command);
+	give_up(report_fd, false);
+}
+
+static int wait_until_held(struct command *command, struct cskit_error *error)
+{
+	for (;;) {
+		int status;
+
+		if (waitpid(command->pid, &status, WUNTRACED) < 0) {
+			if (errno == EINTR)
+				continue;
+			command->ended = true;
+			return error_system(error, -errno, "cannot wait for %s", command->name);
+		}
+		command->ended = !WIFSTOPPED(status);
+		if (command->ended && command_check_ran(command, error) < 0)
+			return error->code;
+		if (command->ended)
+			return error_set(error, -ECHILD, NULL, "%s was killed before it began",
+					 command->name);
+		command->held_by_ptrace = WSTOPSIG(status) == SIGTRAP;
+		/* Any other signal is passed on, which works only if ptrace is what stopped it. */
+		if (command->held_by_ptrace ||
+		    ptrace(PTRACE_CONT, command->pid, NULL, (long)WSTOPSIG(status)) < 0)
+			return 0;
+	}
+}
+
+int command_start(struct command *command, const struct capture_request *request,
+		  const struct cpu_mask *cpus, struct cskit_error *error)
+{
+	int report[2];
+	pid_t pid;
+
+	if (pipe2(report, O_CLOEXEC | O_NONBLOCK) < 0)
+		return error_system(error, -errno, "cannot run %s", request->command[0]);
+	pid = fork();
+	if (pid == 0)
+		become_program(request, cpus, report[1]);
+	cleanup_close(&report[1]);
+	if (pid < 0) {
+		cleanup_close(&report[0]);
+		return error_system(error, -errno, "cannot run %s", request->command[0]);
+	}
+	*command = (struct command){
+		.name = request->command[0],
+		.pid = pid,
+		.exit_fd = (int)syscall(SYS_pidfd_open, pid, 0),
+		.report_fd = report[0],
+	};
+	return wait_until_held(command, error);
+}
+
+void command_release(struct command *command)
+{
+	command->released = true;
+	if (command->held_by_ptrace)
+		ptrace(PTRACE_DETACH, command->pid, NULL, NULL);
+	else
+		kill(command->pid, SIGCONT);
+}
+
+bool command_has_ended(struct command *command)
+{
+	if (!command->ended)
+		command->ended = waitpid(command->pid, &command->wait_status, WNOHANG) != 0;
+	return command->ended;
+}
+
+void command_end(struct command *command)
+{
+	if (command->ended)
+		return;
+	if (command->released) {
+		kill(command->pid, SIGTERM);
+		for (int ms = 0; ms < GRACE_MS; ms += GRACE_STEP_MS) {
+			if (command_has_ended(command))
+				return;
+			poll(NULL, 0, GRACE_STEP_MS);
+		}
+	}
+	kill(command->pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(command->pid, &command->wait_status, 0));
+	command->ended = true;
+}
+
+int command_check_ran(const struct command *command, struct cskit_error *error)
+{
+	struct child_report report;
+
+	if (read(command->report_fd, &report, sizeof(report)) != sizeof(report))
+		return 0;
+	if (!report.while_pinning)
+		return error_system(error, report.code, "cannot run %s", command->name);
+	error_system(error, report.code, "cannot pin %s to the traced CPUs", command->name);
+	return error_suggest(error, "choose, with --cpu, CPUs that this process's cpuset allows");
+}
+
+void command_clear(struct command *command)
+{
+	if (!command->pid)
+		return;
+	command_end(command);
+	cleanup_close(&command->exit_fd);
+	cleanup_close(&command->report_fd);
+}

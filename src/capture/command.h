@@ -1,0 +1,31 @@
+/* The program that a capture runs. */
+#ifndef CAPTURE_COMMAND_H
+#define CAPTURE_COMMAND_H
+
+#include <sys/types.h>
+
+#include "capture/request.h"
+#include "common/error.h"
+
+/* All zeros is no command. */
+struct command {
+	const char *name;
+	pid_t pid;
+	int exit_fd;   /* becomes readable when it ends; -1 before Linux 5.3 */
+	int report_fd; /* through which the child says why it could not run the program */
+	bool held_by_ptrace, released, ended;
+	int wait_status;
+};
+
+/* Loads the program, pinned to @cpus, and holds it before its first instruction. */
+int command_start(struct command *command, const struct capture_request *request,
+		  const struct cpu_mask *cpus, struct cskit_error *error);
+void command_release(struct command *command);
+bool command_has_ended(struct command *command);
+/* Ends it if it still runs: by asking, and then by force. */
+void command_end(struct command *command);
+/* Fails if the child, which has ended, never became the program. */
+int command_check_ran(const struct command *command, struct cskit_error *error);
+void command_clear(struct command *command);
+
+#endif

@@ -1,0 +1,14 @@
+#include "capture/file_name.h"
+
+#include <string.h>
+
+struct file_name plain_file_name(const char *name)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-._";
+	struct file_name result = { 0 };
+
+	for (size_t i = 0; name[i] && i < sizeof(result.text) - 1; i++)
+		result.text[i] = (char)(strchr(plain, name[i]) ? name[i] : '_');
+	return result;
+}

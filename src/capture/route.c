@@ -1,0 +1,203 @@
+#include "capture/route.h"
+
+#include "capture/sink_choice.h"
+#include "common/text.h"
+#include "topology/device.h"
+#include "topology/paths.h"
+
+static const char look_at_the_board[] =
+	"'cskit topology' shows what has probed, and 'cskit dtcheck' finds faults in the tree";
+
+struct router {
+	struct arena *arena;
+	const struct cskit_topology *topology;
+	const struct cskit_device *named_sink; /* may be NULL */
+	size_t *tracers_served;		       /* for each device, by index */
+	struct routing *routing;
+	struct cskit_error *error;
+};
+
+/* One that has probed wins over one that only the tree gives to that CPU. */
+static const struct cskit_device *find_tracer(const struct cskit_topology *topology,
+					      const struct cpu *cpu)
+{
+	const struct cskit_device *found = NULL;
+
+	vector_foreach_item(device, &topology->devices) {
+		if (device_is_tracer(device) && device->cpu == cpu && (!found || device->probed))
+			found = device;
+	}
+	return found;
+}
+
+static const struct cskit_device *usable_tracer(const struct router *router, int number)
+{
+	const struct cpu *cpu = topology_find_cpu(router->topology, number);
+	const struct cskit_device *tracer = cpu ? find_tracer(router->topology, cpu) : NULL;
+	struct cskit_error *error = router->error;
+
+	if (!cpu) {
+		error_set(error, -ENODEV, "/sys/devices/system/cpu/online lists the CPUs",
+			  "this machine has no CPU %d", number);
+	} else if (cpu->offline) {
+		error_set(error, -ENXIO, NULL, "CPU %d is offline", number);
+		error_suggest(error, "echo 1 >/sys/devices/system/cpu/cpu%d/online", number);
+	} else if (!tracer) {
+		error_set(error, -ENODEV, look_at_the_board, "CPU %d has no tracer", number);
+	} else if (!tracer->probed) {
+		error_set(error, -ENODEV, look_at_the_board, "the tracer of CPU %d, %s, %s", number,
+			  tracer->id, device_is_enabled(tracer) ? "has not probed" : "is disabled");
+	} else if (tracer->variant == VARIANT_ETM3) {
+		error_set(error, -ENOTSUP, "record with 'perf record -e cs_etm//'",
+			  "the tracer of CPU %d is an ETMv3 or PTM, which capture cannot drive",
+			  number);
+	} else {
+		return tracer;
+	}
+	return NULL;
+}
+
+static bool may_use(const struct router *router, const struct cskit_device *device)
+{
+	return router->named_sink ? device == router->named_sink : sink_rank(device) > 0;
+}
+
+static int explain_no_sink(const struct router *router, const struct search *search)
+{
+	const struct cskit_device *tracer = search->reached.items[0];
+
+	error_set(router->error, -ENOLINK, look_at_the_board, "%s (CPU %d) cannot reach %s",
+		  tracer->probed->name, tracer->cpu->number,
+		  router->named_sink ? router->named_sink->probed->name
+				     : "a sink that sysfs mode can read");
+	vector_foreach_item(device, &search->reached) {
+		vector_foreach_item(link, &device->outputs) {
+			if (link->to->probed)
+				continue;
+			text_append(router->error->cause, sizeof(router->error->cause),
+				    ": the path stops at %s, which %s", link->to->id,
+				    device_is_enabled(link->to) ? "has not probed" : "is disabled");
+			return -ENOLINK;
+		}
+	}
+	return -ENOLINK;
+}
+
+/* Adds a route whose sink is still to be chosen, and counts the CPU for each sink it reaches. */
+static int add_cpu(struct router *router, int cpu)
+{
+	AUTO_CLEAR(search) search = { .topology = router->topology, .view = VIEW_PROBED };
+	struct route route = { .tracer = usable_tracer(router, cpu) };
+	bool has_sink = false;
+
+	if (!route.tracer || search_from(&search, route.tracer, router->error) < 0)
+		return router->error->code;
+	vector_foreach_item(device, &search.reached) {
+		if (may_use(router, device)) {
+			router->tracers_served[device->index]++;
+			has_sink = true;
+		}
+	}
+	if (!has_sink)
+		return explain_no_sink(router, &search);
+	cpu_mask_add(&router->routing->cpus, cpu);
+	if (!vector_push(router->arena, &router->routing->routes, route))
+		return error_no_memory(router->error);
+	return 0;
+}
+
+static int add_chosen_cpus(struct router *router, const struct cpu_mask *cpus)
+{
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (cpu_mask_has(cpus, cpu) && add_cpu(router, cpu) < 0)
+			return router->error->code;
+	}
+	return 0;
+}
+
+static int add_every_cpu(struct router *router)
+{
+	struct cskit_error first = { .code = -ENODEV, .cause = "no CPU is online" };
+	struct string_list *warnings = &router->routing->warnings;
+
+	vector_foreach_item(cpu, &router->topology->cpus) {
+		char warning[sizeof(first.cause) + 32];
+
+		if (cpu->number == NO_CPU || cpu->offline || add_cpu(router, cpu->number) == 0)
+			continue;
+		if (!warnings->count)
+			first = *router->error;
+		text_format(warning, sizeof(warning), "not traced: %s", router->error->cause);
+		if (router->error->code == -ENOMEM ||
+		    !string_list_add(router->arena, warnings, warning))
+			return error_no_memory(router->error);
+	}
+	if (router->routing->routes.count)
+		return 0;
+	*router->error = first;
+	return error_prefix(router->error, "no CPU can be traced");
+}
+
+/* One buffer for every CPU comes before a larger one for some of them. */
+static unsigned int merit(const struct router *router, const struct cskit_device *sink)
+{
+	bool serves_all = router->tracers_served[sink->index] == router->routing->routes.count;
+
+	return sink_rank(sink) + (serves_all ? 100 : 0);
+}
+
+static int choose_sink(struct router *router, struct route *route)
+{
+	AUTO_CLEAR(search) search = { .topology = router->topology, .view = VIEW_PROBED };
+	struct routing *routing = router->routing;
+
+	if (search_from(&search, route->tracer, router->error) < 0)
+		return router->error->code;
+	vector_foreach_item(device, &search.reached) {
+		if (may_use(router, device) &&
+		    (!route->sink || merit(router, device) > merit(router, route->sink)))
+			route->sink = device;
+	}
+	if (!routing_uses_sink(routing, route->sink) &&
+	    !vector_push(router->arena, &routing->sinks, route->sink))
+		return error_no_memory(router->error);
+	return 0;
+}
+
+bool routing_uses_sink(const struct routing *routing, const struct cskit_device *sink)
+{
+	vector_foreach_item(used, &routing->sinks) {
+		if (used == sink)
+			return true;
+	}
+	return false;
+}
+
+int routing_choose(struct arena *arena, const struct cskit_topology *topology,
+		   const struct capture_request *request, struct routing *routing,
+		   struct cskit_error *error)
+{
+	struct router router = {
+		.arena = arena,
+		.topology = topology,
+		.tracers_served = arena_alloc(arena, topology->devices.count, sizeof(size_t)),
+		.routing = routing,
+		.error = error,
+	};
+
+	if (!router.tracers_served)
+		return error_no_memory(error);
+	if (request->sink) {
+		router.named_sink = sink_by_name(topology, request->sink, error);
+		if (!router.named_sink)
+			return error->code;
+	}
+	if (cpu_mask_count(&request->cpus) ? add_chosen_cpus(&router, &request->cpus) < 0
+					   : add_every_cpu(&router) < 0)
+		return error->code;
+	vector_foreach(route, &routing->routes) {
+		if (choose_sink(&router, route) < 0)
+			return error->code;
+	}
+	return 0;
+}

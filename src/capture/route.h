@@ -1,0 +1,29 @@
+/* Which tracers a capture uses, and the sink that each of them feeds. */
+#ifndef CAPTURE_ROUTE_H
+#define CAPTURE_ROUTE_H
+
+#include "capture/request.h"
+#include "topology/topology.h"
+
+struct route {
+	const struct cskit_device *tracer, *sink;
+};
+
+struct routing {
+	VECTOR(struct route) routes;		   /* in the order of their CPUs */
+	VECTOR(const struct cskit_device *) sinks; /* each of the routes' sinks, once */
+	struct cpu_mask cpus;
+	struct string_list warnings; /* about the CPUs that were left out */
+};
+
+/* Reads nothing but the graph. Everything in @routing is allocated from @arena. */
+int routing_choose(struct arena *arena, const struct cskit_topology *topology,
+		   const struct capture_request *request, struct routing *routing,
+		   struct cskit_error *error);
+bool routing_uses_sink(const struct routing *routing, const struct cskit_device *sink);
+
+/* Fails if the kernel's own search for a sink could enter a ring, or end at the wrong sink. */
+int routing_check_hazards(const struct cskit_topology *topology, const struct routing *routing,
+			  struct cskit_error *error);
+
+#endif

@@ -1,0 +1,12 @@
+/* A probed device's files on the running machine. These return 0 or a negative errno. */
+#ifndef CAPTURE_SYSFS_ATTRIBUTE_H
+#define CAPTURE_SYSFS_ATTRIBUTE_H
+
+#include "topology/topology.h"
+
+int attribute_read(const struct cskit_device *device, const char *attribute, char *text,
+		   size_t size);
+int attribute_write(const struct cskit_device *device, const char *attribute, const char *text);
+int attribute_check_writable(const struct cskit_device *device, const char *attribute);
+
+#endif

@@ -1,0 +1,9 @@
+#ifndef CAPTURE_SYSFS_REFUSAL_H
+#define CAPTURE_SYSFS_REFUSAL_H
+
+#include "capture/plan.h"
+
+/* Words the errno @code, with which the kernel refused @step, in terms of the board. */
+int explain_refusal(const struct setting *step, int code, struct cskit_error *error);
+
+#endif

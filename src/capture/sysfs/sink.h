@@ -1,0 +1,28 @@
+/* A sink's file in /dev. Closing it destroys the trace, so it is never opened just to look. */
+#ifndef CAPTURE_SYSFS_SINK_H
+#define CAPTURE_SYSFS_SINK_H
+
+#include "topology/live.h"
+#include "topology/topology.h"
+
+struct sink_file {
+	const struct cskit_device *sink;
+	struct device_node node;
+	int fd;
+};
+
+/* Checks that the file is there and is the right one, without opening it. */
+int sink_file_find(struct sink_file *file, const struct cskit_topology *topology,
+		   const struct cskit_device *sink, struct cskit_error *error);
+
+/* Opening a TMC stops it for every CPU at once; other sinks are read after their sources stop. */
+bool sink_freezes_on_open(const struct cskit_device *sink);
+
+/* Waits a little for another reader to finish, and then fails with -EBUSY. */
+int sink_file_open(struct sink_file *file, struct cskit_error *error);
+int sink_file_read(const struct sink_file *file, struct bytes *data, struct cskit_error *error);
+void sink_file_close(struct sink_file *file);
+/* Frees the buffer of a stopped sink, if it has one. */
+void sink_file_discard(const struct sink_file *file);
+
+#endif

@@ -1,0 +1,54 @@
+#include "common/number_map.h"
+
+#define FIRST_CAPACITY 16
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15u
+
+struct number_map_slot {
+	uint64_t key;
+	void *value; /* NULL in a free slot */
+};
+
+static struct number_map_slot *find_slot(const struct number_map *map, uint64_t key)
+{
+	size_t at = (size_t)((key ^ key >> 32) * GOLDEN_RATIO >> 32);
+
+	for (;; at++) {
+		struct number_map_slot *slot = &map->slots[at & (map->capacity - 1)];
+
+		if (!slot->value || slot->key == key)
+			return slot;
+	}
+}
+
+static bool grow(struct arena *arena, struct number_map *map)
+{
+	struct number_map larger = { .count = map->count,
+				     .capacity = MAX(2 * map->capacity, FIRST_CAPACITY) };
+
+	larger.slots = arena_alloc(arena, larger.capacity, sizeof(*larger.slots));
+	if (!larger.slots)
+		return false;
+	for (size_t i = 0; i < map->capacity; i++) {
+		if (map->slots[i].value)
+			*find_slot(&larger, map->slots[i].key) = map->slots[i];
+	}
+	*map = larger;
+	return true;
+}
+
+void *number_map_get(const struct number_map *map, uint64_t key)
+{
+	return map->count ? find_slot(map, key)->value : NULL;
+}
+
+bool number_map_put(struct arena *arena, struct number_map *map, uint64_t key, void *value)
+{
+	struct number_map_slot *slot;
+
+	if (2 * map->count >= map->capacity && !grow(arena, map))
+		return false;
+	slot = find_slot(map, key);
+	map->count += !slot->value;
+	*slot = (struct number_map_slot){ key, value };
+	return true;
+}
