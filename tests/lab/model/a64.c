@@ -15,6 +15,7 @@ struct encoding {
 
 static const struct encoding load_or_store = { 0xbe000000, 0xb8000000 };
 static const struct encoding word_load = { 0xffc00000, 0xb9400000 };
+static const struct encoding signed_word_load = { 0xffc00000, 0xb9800000 };
 static const struct encoding context_id_write = { 0xffffffe0, 0xd518d020 };
 
 /* The first match counts. */
@@ -53,7 +54,7 @@ bool a64_may_access_device(uint32_t opcode)
 
 bool a64_is_word_load(uint32_t opcode)
 {
-	return matches(opcode, word_load);
+	return matches(opcode, word_load) || matches(opcode, signed_word_load);
 }
 
 bool a64_writes_context_id(uint32_t opcode)
