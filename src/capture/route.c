@@ -71,6 +71,10 @@ static int explain_no_sink(const struct router *router, const struct search *sea
 		  router->named_sink ? router->named_sink->probed->name
 				     : "a sink that sysfs mode can read");
 	vector_foreach_item(device, &search->reached) {
+		if (device->kind == KIND_TRBE && !router->named_sink)
+			error_suggest(router->error,
+				      "%s works only through perf: 'perf record -e cs_etm//'",
+				      device->probed->name);
 		vector_foreach_item(link, &device->outputs) {
 			if (link->to->probed)
 				continue;
