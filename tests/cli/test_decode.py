@@ -1,0 +1,86 @@
+"""The views of "cskit decode", on the capture in examples/."""
+
+import json
+
+import pytest
+
+from sample import INSTRUCTIONS, RANGES, SAMPLE
+from vboard import expand_ranges, lister_ranges, single_step_addresses
+
+
+def ranges_in(listing):
+    rows = (line.split() for line in listing.splitlines() if not line.startswith("#"))
+    return [(int(start, 16), int(end, 16), int(count)) for _, start, end, count in rows]
+
+
+def test_summary_is_the_default_view(cskit):
+    result = cskit("decode", SAMPLE)
+
+    assert (result.returncode, result.stderr) == (0, "")
+    lines = result.stdout.splitlines()
+    assert lines[0] == "Buffer tmc_etr0: 13,056 bytes, not wrapped"
+    assert lines[3].split() == ["etm1", "1", "0x12", "12,124", f"{INSTRUCTIONS:,}", f"{RANGES:,}"]
+    assert result.stdout.isascii() and max(map(len, lines)) <= 80
+
+
+def test_summary_as_json(cskit):
+    counts = {"instructions": INSTRUCTIONS, "ranges": RANGES}
+    losses = {"unsynced_bytes": 0, "overflows": 0, "missing_code": 0, "errors": 0}
+
+    assert json.loads(cskit("decode", "--json", SAMPLE).stdout) == {
+        "schema": 1, **counts, "warnings": [],
+        "buffers": [{"name": "tmc_etr0", "bytes": 13056, "wrapped": False}],
+        "sources": [{"name": "etm1", "cpu": 1, "buffer": "tmc_etr0", "trace_id": 0x12,
+                     "engine": "opencsd", "bytes": 12124, **counts, **losses,
+                     "messages": 0, "other_processes": 0}],
+    }
+
+
+def test_ranges_agree_with_both_judges(cskit, tmp_path):
+    program = tmp_path / "small"
+    program.write_bytes((SAMPLE / "code/00-small").read_bytes())
+    program.chmod(0o700)
+    ranges = ranges_in(cskit("decode", "--view", "ranges", SAMPLE).stdout)
+
+    assert ranges == lister_ranges(SAMPLE)
+    assert expand_ranges(ranges) == single_step_addresses(program)
+    assert (len(ranges), sum(count for _, _, count in ranges)) == (RANGES, INSTRUCTIONS)
+
+
+def test_ranges_as_json_lines_match_the_text(cskit):
+    text = cskit("decode", "--view", "ranges", SAMPLE).stdout
+    lines = cskit("decode", "--view", "ranges", "--json", SAMPLE).stdout.splitlines()
+    events = [json.loads(line) for line in lines]
+
+    assert len(events) == len(text.splitlines())
+    assert {"source": "etm1", "type": "thread", "thread": 174, "name": "small"} in events
+    assert ranges_in(text) == [(int(event["start"], 16), int(event["end"], 16),
+                                event["instructions"])
+                               for event in events if event["type"] == "range"]
+
+
+@pytest.mark.parametrize("name", [".", "snapshot.ini", "code/../"])
+def test_other_ways_to_name_the_folder(cskit, name):
+    assert cskit("decode", name, cwd=SAMPLE).stdout == cskit("decode", SAMPLE).stdout != ""
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    (["decode"], "say which trace"),
+    (["decode", "a", "b"], "unexpected argument 'b'"),
+    (["decode", "--view", "rnages", "a"], "--view takes summary or ranges, not 'rnages'"),
+    (["decode", "a", "--view"], "--view needs a value"),
+    (["decode", "--format", "xml", "a"], "--format takes text or json"),
+    (["decode", "--nonesuch", "a"], "unknown option --nonesuch"),
+    (["capture", "--", "true"], "-o DIR"),
+    (["capture", "-o", "a"], "either a command to trace or --duration"),
+    (["capture", "-o", "a", "--duration", "1", "--", "true"], "either a command"),
+    (["capture", "-o", "a", "--duration", "0"], "--duration takes a time"),
+    (["capture", "-o", "a", "--cpu", "3-1", "--", "true"], "--cpu takes a list"),
+    (["capture", "-o", "a", "--buffer-size", "lots", "--", "true"], "--buffer-size takes a size"),
+], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
+def test_bad_usage(cskit, tmp_path, arguments, complaint):
+    result = cskit(*arguments, cwd=tmp_path)
+
+    assert (result.returncode, result.stdout) == (2, "")
+    assert complaint in result.stderr
+    assert f"cskit {arguments[0]} --help" in result.stderr

@@ -1,0 +1,29 @@
+"""The programs in examples/, which are linked to the shared library."""
+
+import re
+import subprocess
+
+from locations import BUILD
+from sample import INSTRUCTIONS, SAMPLE
+from vboard import lister_output
+
+
+def count_instructions(trace):
+    return subprocess.run([BUILD / "examples/count-instructions", trace], capture_output=True,
+                          text=True, timeout=60)
+
+
+def test_count_instructions():
+    calls = len(re.findall(r" E i?BR +b\+link", lister_output(SAMPLE)))
+    result = count_instructions(SAMPLE)
+
+    assert calls > 0
+    assert result.returncode == 0
+    assert result.stdout == f"etm1: {INSTRUCTIONS} instructions, {calls} calls\n"
+
+
+def test_count_instructions_reports_the_librarys_error(tmp_path):
+    result = count_instructions(tmp_path)
+
+    assert result.returncode == 1
+    assert "it has no snapshot.ini" in result.stderr
