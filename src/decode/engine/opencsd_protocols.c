@@ -54,6 +54,24 @@ static ocsd_ete_cfg ete_settings(const struct source_config *config)
 		.arch_ver = architecture_of(config), .core_prof = profile_of(config)               \
 	}
 
+/*
+ * OpenCSD 1.3 can crash on a packet that corrects a prediction. From a tracer that does not
+ * speculate, one can only be damage, so it is marked as such before the decoder gets it.
+ */
+static void reject_mispredict(const void *context, ocsd_datapath_op_t operation,
+			      ocsd_trc_index_t index, const void *seen, uint32_t size,
+			      const uint8_t *bytes)
+{
+	ocsd_etmv4_i_pkt *packet = (ocsd_etmv4_i_pkt *)seen;
+
+	(void)context, (void)index, (void)size, (void)bytes;
+	if (operation == OCSD_OP_DATA &&
+	    (packet->type == ETM4_PKT_I_MISPREDICT ||
+	     packet->type == ETM4_PKT_I_CANCEL_F1_MISPRED || packet->type == ETM4_PKT_I_CANCEL_F2 ||
+	     packet->type == ETM4_PKT_I_CANCEL_F3))
+		packet->type = ETM4_PKT_I_RESERVED;
+}
+
 ocsd_err_t opencsd_add_decoder(dcd_tree_handle_t tree, const struct source_config *config)
 {
 	const ocsd_etmv4_cfg etm4 = etm4_settings(config);
@@ -74,9 +92,14 @@ ocsd_err_t opencsd_add_decoder(dcd_tree_handle_t tree, const struct source_confi
 		[PROTOCOL_ETE] = { OCSD_BUILTIN_DCD_ETE, &ete },
 		[PROTOCOL_STM] = { OCSD_BUILTIN_DCD_STM, &stm },
 	};
+	bool speculates = config->idr[8];
 	unsigned char channel;
+	ocsd_err_t result = ocsd_dt_create_decoder(tree, decoders[config->protocol].name,
+						   OCSD_CREATE_FLG_FULL_DECODER,
+						   decoders[config->protocol].settings, &channel);
 
-	return ocsd_dt_create_decoder(tree, decoders[config->protocol].name,
-				      OCSD_CREATE_FLG_FULL_DECODER,
-				      decoders[config->protocol].settings, &channel);
+	if (result != OCSD_OK || config->protocol != PROTOCOL_ETM4 || speculates)
+		return result;
+	return ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
+					      (void *)reject_mispredict, NULL);
 }
