@@ -5,6 +5,8 @@
 
 #include "decode/engine/sync_scanner.h"
 
+#define OVERFLOW_PACKET_SIZE 2 /* it was understood, so it does not count as skipped */
+
 struct opencsd_engine {
 	struct engine engine;
 	struct opencsd_translator translator;
@@ -30,7 +32,7 @@ static void lose_sync(struct opencsd_engine *state, uint64_t position)
 /* @sync_size of the latest bytes were not skipped, since they are the sync point itself. */
 static void report_skipped(struct opencsd_engine *state, size_t sync_size)
 {
-	uint64_t skipped = state->position - state->sync_lost_at;
+	uint64_t skipped = state->position - MIN(state->sync_lost_at, state->position);
 
 	if (!state->in_sync && skipped > sync_size)
 		collector_add_gap(state->translator.collector, CSKIT_GAP_NO_SYNC, 0,
@@ -46,8 +48,11 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 	int32_t ahead = (int32_t)((uint32_t)index - (uint32_t)state->position);
 
 	(void)channel;
-	if (element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC)
+	if (element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC) {
+		if (element->unsync_eot_info == UNSYNC_OVERFLOW)
+			ahead += OVERFLOW_PACKET_SIZE;
 		lose_sync(state, state->position + (uint64_t)MAX(ahead, 0));
+	}
 	opencsd_translate(&state->translator, element);
 	return OCSD_RESP_CONT;
 }

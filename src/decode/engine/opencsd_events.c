@@ -109,6 +109,13 @@ static void add_break(struct opencsd_translator *translator, const ocsd_generic_
 	}
 }
 
+/* The count on an ETMv4's or ETE's timestamp is an offset, which the next count includes. */
+static bool has_new_cycles(enum protocol protocol, const ocsd_generic_trace_elem *element)
+{
+	return element->has_cc && (element->elem_type != OCSD_GEN_TRC_ELEM_TIMESTAMP ||
+				   (protocol != PROTOCOL_ETM4 && protocol != PROTOCOL_ETE));
+}
+
 void opencsd_translate(struct opencsd_translator *translator,
 		       const ocsd_generic_trace_elem *element)
 {
@@ -134,7 +141,7 @@ void opencsd_translate(struct opencsd_translator *translator,
 	else if (type == OCSD_GEN_TRC_ELEM_SWTRACE)
 		add_message(collector, element);
 
-	if (element->has_cc)
+	if (has_new_cycles(collector->source->config.protocol, element))
 		collector_add(collector, (struct cskit_event){ .type = CSKIT_EVENT_CYCLES,
 							       .cycles = element->cycle_count });
 	if (type == OCSD_GEN_TRC_ELEM_TIMESTAMP || element->has_ts)
