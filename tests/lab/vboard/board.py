@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,9 +84,16 @@ class Board:
             self._failure = f"gave no answer in {timeout:g} s while {activity}"
         except ConnectionError:
             self._failure = f"stopped while {activity}"
-        tail = "\n".join(_read_text(self._console).splitlines()[-_CONSOLE_TAIL_LINES:])
+        tail = _console_tail(_read_text(self._console))
         machine.stop(self._qemu)
         raise BoardError(f"board '{self.name}' {self._failure}. Its console ends with:\n{tail}")
+
+
+def _console_tail(console: str) -> str:
+    """Drop repeats, or a runaway recursion would push the panic's own words out of view."""
+    untimed = re.sub(r"^\[[ .\d]+\] ", "", console, flags=re.MULTILINE)
+    lines = [line for line, _ in itertools.groupby(untimed.splitlines())]
+    return "\n".join(lines[-_CONSOLE_TAIL_LINES:])
 
 
 def _read_text(file: Path) -> str:

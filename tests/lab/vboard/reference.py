@@ -10,7 +10,8 @@ from .errors import BoardError
 _INSTRUCTION_SIZE = 4
 _STEP = re.compile(r"^Trace \d+: \w+ \[\w+/(\w+)/", re.MULTILINE)
 _RANGE = re.compile(r"INSTR_RANGE\(exec range=(\w+):\[(\w+)\] num_i\((\d+)\)")
-_LISTER_ERROR = re.compile(r"^.*(?:OCSD_ERR|fatal error|Lister : Failed|ss2_dcdtree).*", re.MULTILINE)
+_LISTER_ERROR = re.compile(r"^.*(?:OCSD_ERR|fatal error|Lister : Failed|ss2_dcdtree).*",
+                           re.MULTILINE)
 
 
 def single_step_addresses(program: Path) -> list[int]:

@@ -1,0 +1,109 @@
+"""Captures trace through sysfs alone and wraps it as a snapshot, with no help from cskit."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from vboard import WORKLOADS, Board
+
+WORKLOAD_ADDRESS = 0x10000000
+
+# Bits of an ETM's "mode" attribute.
+BRANCH_BROADCAST = 1 << 4
+CYCLE_COUNTS = 1 << 5
+CONTEXT_IDS = 1 << 6
+TIMESTAMPS = 1 << 11
+START_AT_ONCE = 1 << 27
+EXCLUDE_KERNEL = 1 << 30
+USER_MODE = EXCLUDE_KERNEL | START_AT_ONCE | TIMESTAMPS | CONTEXT_IDS
+
+ONLY_THE_WORKLOAD = {"addr_idx": "0", "addr_range": f"{WORKLOAD_ADDRESS:#x} 0x10100000"}
+
+DEVICES = "/sys/bus/coresight/devices"
+_SAVED_ETM_SETTINGS = ["mode", "syncfreq", "ns_exlevel_vinst", "s_exlevel_vinst"]
+_SNAPSHOT_REGISTERS = {
+    "TRCCONFIGR": "mgmt/trcconfig",
+    "TRCTRACEIDR": "mgmt/trctraceid",
+    **{f"TRCIDR{n}": f"trcidr/trcidr{n}" for n in (0, 1, 2, 8, 9, 10, 11, 12, 13)},
+}
+
+
+def capture(
+    board: Board,
+    snapshot: Path,
+    command: str,
+    *,
+    sink: str = "tmc_etr0",
+    cpus: Sequence[int] = (1,),
+    settings: Mapping[str, str] = ONLY_THE_WORKLOAD,
+    mode: int = USER_MODE,
+    workload: str = "small",
+) -> str:
+    """Trace a command into a snapshot that holds one workload's code. Return what it printed."""
+    etms = [f"etm{cpu}" for cpu in cpus]
+    saved = _read(board, [f"{etm}/{name}" for etm in etms for name in _SAVED_ETM_SETTINGS])
+    setup = {"reset": "1", "mode": f"{mode:#x}", "syncfreq": "0xa", **settings}
+    try:
+        _write(board, {f"{etm}/{name}": value for etm in etms for name, value in setup.items()})
+        _write(board, {f"{sink}/enable_sink": "1", **_to_each(etms, "enable_source", "1")})
+        output = _run(board, command)
+        _write_snapshot_metadata(board, snapshot, cpus, WORKLOADS / workload)
+    finally:
+        _write(board, {**_to_each(etms, "enable_source", "0"), f"{sink}/enable_sink": "0",
+                       **_to_each(etms, "reset", "1"), **saved})
+        _run(board, f"dd if=/dev/{sink} of=/out/trace.bin bs=256k")
+    buffer = board.out / "trace.bin"
+    (snapshot / "trace.bin").write_bytes(buffer.read_bytes())
+    buffer.unlink()
+    return output
+
+
+def _to_each(devices: Sequence[str], attribute: str, value: str) -> dict[str, str]:
+    return {f"{device}/{attribute}": value for device in devices}
+
+
+def _run(board: Board, script: str) -> str:
+    result = board.run(f"set -e; cd {DEVICES}\n{script}")
+    assert result.status == 0, result.stderr
+    return result.stdout
+
+
+def _read(board: Board, attributes: Sequence[str]) -> dict[str, str]:
+    values = _run(board, f"cat {' '.join(attributes)}").splitlines()
+    return dict(zip(attributes, values, strict=True))
+
+
+def _write(board: Board, values: Mapping[str, str]) -> None:
+    _run(board, "\n".join(f"echo {value} >{attribute}" for attribute, value in values.items()))
+
+
+def _write_snapshot_metadata(board: Board, folder: Path, cpus: Sequence[int], code: Path) -> None:
+    devices = [f"{kind}{cpu}" for kind in ("cpu", "etm") for cpu in cpus]
+    _write_ini(folder / "snapshot.ini", {
+        "snapshot": {"version": "1.0"},
+        "device_list": {device: f"{device}.ini" for device in devices},
+        "trace": {"metadata": "trace.ini"},
+    })
+    _write_ini(folder / "trace.ini", {
+        "trace_buffers": {"buffers": "buffer0"},
+        "buffer0": {"name": "sink", "file": "trace.bin", "format": "coresight"},
+        "source_buffers": {f"etm{cpu}": "sink" for cpu in cpus},
+        "core_trace_sources": {f"cpu{cpu}": f"etm{cpu}" for cpu in cpus},
+    })
+    # A workload's code segment starts at the start of its file.
+    (folder / code.name).write_bytes(code.read_bytes())
+    for cpu in cpus:
+        registers = _read(board, [f"etm{cpu}/{file}" for file in _SNAPSHOT_REGISTERS.values()])
+        _write_ini(folder / f"cpu{cpu}.ini", {
+            "device": {"name": f"cpu{cpu}", "class": "core", "type": "Cortex-A53"},
+            "dump0": {"file": code.name, "address": f"{WORKLOAD_ADDRESS:#x}"},
+        })
+        _write_ini(folder / f"etm{cpu}.ini", {
+            "device": {"name": f"etm{cpu}", "class": "trace_source", "type": "ETM4"},
+            "regs": dict(zip(_SNAPSHOT_REGISTERS, registers.values())),
+        })
+
+
+def _write_ini(file: Path, sections: Mapping[str, Mapping[str, str]]) -> None:
+    with file.open("w") as ini:
+        for section, entries in sections.items():
+            print(f"[{section}]", *map("=".join, entries.items()), sep="\n", file=ini)

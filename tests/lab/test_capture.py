@@ -1,0 +1,116 @@
+"""What a capture on the real drivers holds. The fixture checks that each puts the board back."""
+
+import json
+
+import pytest
+
+from captures import addresses_in, capture, decoded_addresses, run_script
+from manual_capture import WORKLOAD_ADDRESS
+from vboard import expand_ranges, lister_ranges
+
+
+def names(items):
+    return [item["name"] for item in items]
+
+
+def within_small(addresses):
+    return [address for address in addresses if 0 <= address - WORKLOAD_ADDRESS < 1 << 20]
+
+
+def total(report, counter):
+    return sum(source[counter] for source in report["sources"])
+
+
+@pytest.mark.parametrize("sink", ["tmc_etr0", "tmc_etf0"])
+@pytest.mark.parametrize("program", ["cskit", "cskit-udev"])
+def test_decode_equals_the_single_step_log(board, small_path, program, sink):
+    saved = capture(board, f"--cpu 1 --sink {sink} -- small", program)
+    on_the_board = board.run(f"{program} decode --view ranges /out/{saved.folder.name}")
+
+    assert addresses_in(on_the_board.stdout) == small_path
+    assert expand_ranges(lister_ranges(saved.folder)) == small_path
+    assert saved.report["instructions"] == len(small_path)
+    assert [(buffer["name"], buffer["wrapped"]) for buffer in saved.report["buffers"]] == [
+        (sink, False)]
+
+
+def test_no_options_traces_every_cpu_into_the_etr(board, cskit, small_path):
+    saved = capture(board, "-- small")
+
+    assert [source["cpu"] for source in saved.report["sources"]] == [0, 1, 2, 3]
+    assert names(saved.report["buffers"]) == ["tmc_etr0"]
+    assert sorted(decoded_addresses(cskit, saved)) == sorted(small_path)
+    assert saved.report["warnings"] == []
+
+
+def test_command_is_pinned_to_the_chosen_cpus(board):
+    saved = capture(board, "--cpu 0,2-3 -- grep Cpus_allowed_list /proc/self/status")
+
+    assert names(saved.report["sources"]) == ["etm0", "etm2", "etm3"]
+    assert "Cpus_allowed_list: 0,2-3" in saved.message
+
+
+@pytest.mark.parametrize("name", ["0x7f010000", "7f010000.etf", "/etf@7f010000"])
+def test_sink_answers_to_its_other_names(board, name):
+    assert names(capture(board, f"-c 1 -s {name} -- small").report["buffers"]) == ["tmc_etf0"]
+
+
+@pytest.mark.parametrize("option, size", [("--buffer-size 32K", 32768), ("-s tmc_etf0", 65536)])
+def test_wrapped_buffer_holds_the_end_of_the_run(board, cskit, small_path, option, size):
+    saved = capture(board, f"--cpu 1 {option} -- sh -c '{'small; ' * 7}'")
+    decoded = within_small(decoded_addresses(cskit, saved))
+
+    [buffer] = saved.report["buffers"]
+    assert (buffer["bytes"], buffer["wrapped"]) == (size, True)
+    assert len(small_path) < len(decoded) < 7 * len(small_path)
+    assert decoded == (7 * small_path)[-len(decoded):]
+
+
+def test_duration_traces_a_process_that_cskit_did_not_start(board, cskit, small_path):
+    saved = run_script(board, """
+        (until grep -q 1 /sys/bus/coresight/devices/etm1/enable_source; do :; done
+         exec taskset 2 small >/dev/null) &
+        taskset -p 1 $! >/dev/null
+        cskit capture --json -o $folder --cpu 1 --duration 2s""")
+
+    assert within_small(decoded_addresses(cskit, saved)) == small_path
+    assert saved.report["command"] is None
+    assert saved.manifest["request"] == {"duration_ms": 2000}
+
+
+def test_dynamic_program_has_code_for_every_task(board, cskit):
+    saved = capture(board, "--buffer-size 4M -- dynamic")
+    listing = cskit("decode", "--view", "ranges", "--json", saved.folder).stdout
+
+    assert (total(saved.report, "missing_code"), total(saved.report, "errors")) == (0, 0)
+    assert {"dynamic", "ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6", "[vdso]"} == {
+        image["path"].rpartition("/")[2] for image in saved.manifest["images"] if "file" in image}
+    printed = {int(line.split()[1]) for line in saved.stderr.splitlines()}
+    events = (json.loads(line) for line in listing.splitlines() if '"thread"' in line)
+    assert saved.manifest["request"]["buffer_size"] == 4 << 20
+    assert len(printed) == 3
+    assert {event["thread"] for event in events} == printed
+
+
+@pytest.mark.parametrize("script, command, sentence", [
+    ("exit 7", {"status": 7, "signal": None}, "sh exited with status 7."),
+    ("kill -KILL $$", {"status": None, "signal": 9}, "sh was ended by signal 9"),
+])
+def test_commands_fate_is_reported_but_is_not_cskits(board, script, command, sentence):
+    assert capture(board, f"-c 1 -- sh -c '{script}'").report["command"] == command
+
+    as_text = run_script(board, f"cskit capture -o $folder -c 1 -- sh -c '{script}'")
+    assert as_text.status == 0
+    assert sentence in as_text.stdout
+    assert "not wrapped" in as_text.stdout
+
+
+def test_manifest_keeps_awkward_arguments_as_text(board):
+    words = ["no", "1e3", "0x10", "~", "", "a: b", "#c", '"', "two\nlines", "é", "2001-01-01"]
+    saved = capture(board, "-c 1 -- small " + " ".join(f"'{word}'" for word in words))
+
+    manifest = saved.manifest
+    assert manifest["format"] == 1
+    assert manifest["request"]["command"] == ["small", *words]
+    assert manifest["sources"] == [{"name": "etm1", "device": "/etm@7f050000", "cpu": 1}]
+    assert manifest["buffers"][0]["bytes"] == (saved.folder / "tmc_etr0.bin").stat().st_size

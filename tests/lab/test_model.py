@@ -1,0 +1,84 @@
+"""The model is never its own judge: OpenCSD must decode its trace to what qemu-user executes."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+import manual_capture
+from manual_capture import DEVICES, capture
+from vboard import Board, expand_ranges, lister_output, lister_ranges
+from vboard.reference import parse_ranges
+
+ALL_CPUS = range(4)
+CYCLE_COUNT = re.compile(r"CYCLE_COUNT\(.*CC=(\d+)")
+CONTEXT_ID = re.compile(r"PE_CONTEXT\(.*CTXTID=(\w+)")
+
+
+def addresses_by_context_id(snapshot: Path) -> dict[int, list[int]]:
+    """A task that moves between CPUs has its addresses out of order."""
+    context_of_source: dict[str, int] = {}
+    addresses: dict[int, list[int]] = defaultdict(list)
+    for source, element in re.findall(r"; ID:(\w+); (.*)", lister_output(snapshot)):
+        if context := CONTEXT_ID.search(element):
+            context_of_source[source] = int(context[1], 16)
+        elif ranges := parse_ranges(element):
+            addresses[context_of_source[source]] += expand_ranges(ranges)
+    return addresses
+
+
+@pytest.mark.parametrize("sink", ["tmc_etr0", "tmc_etf0"])
+def test_trace_equals_the_single_step_log(
+    board: Board, tmp_path: Path, small_path: list[int], sink: str
+) -> None:
+    capture(board, tmp_path, "taskset 2 small", sink=sink)
+
+    ranges = lister_ranges(tmp_path)
+    assert expand_ranges(ranges) == small_path
+    assert sum(count for _, _, count in ranges) == len(small_path)
+
+
+def test_branch_broadcast_with_cycle_counts(tmp_path: Path, small_path: list[int]) -> None:
+    threshold = 0x100
+    mode = manual_capture.USER_MODE | manual_capture.BRANCH_BROADCAST | manual_capture.CYCLE_COUNTS
+    settings = {**manual_capture.ONLY_THE_WORKLOAD, "cyc_threshold": f"{threshold:#x}"}
+    # The driver cannot set cyc_threshold back to 0, so this needs a board of its own.
+    with Board("legacy") as board:
+        capture(board, tmp_path, "taskset 2 small")
+        plain_size = (tmp_path / "trace.bin").stat().st_size
+        capture(board, tmp_path, "taskset 2 small", mode=mode, settings=settings)
+
+    assert expand_ranges(lister_ranges(tmp_path)) == small_path
+    assert (tmp_path / "trace.bin").stat().st_size > 1.2 * plain_size
+    # An instruction takes one cycle, and the last few are never reported.
+    cycles = [int(count) for count in CYCLE_COUNT.findall(lister_output(tmp_path))]
+    assert min(cycles) >= threshold
+    assert 0 <= len(small_path) - sum(cycles) < 2 * threshold
+
+
+def test_each_process_on_each_cpu_has_its_own_context_id(
+    board: Board, tmp_path: Path, small_path: list[int]
+) -> None:
+    twice_on_each_cpu = "for mask in 1 2 4 8 1 2 4 8; do taskset $mask small >/dev/null & echo $!"
+    output = capture(board, tmp_path, f"{twice_on_each_cpu}; done; wait", cpus=ALL_CPUS)
+
+    assert addresses_by_context_id(tmp_path) == {int(pid): small_path for pid in output.split()}
+
+
+def test_access_log_tells_registers_from_the_drivers_own_state(board: Board) -> None:
+    start = len(board.register_accesses())
+    board.run(f"cat {DEVICES}/etm2/mode {DEVICES}/etm2/cpu")
+    assert board.register_accesses()[start:] == []
+
+    board.run(f"cat {DEVICES}/etm2/trcidr/trcidr1")
+    assert board.register_accesses()[start:] == [("etm2", "read", 0x1e4, 0x4100f403)]
+
+
+def test_dead_components_read_as_zero_and_do_not_probe() -> None:
+    with Board("unpowered") as board:
+        probed = board.run(f"ls {DEVICES}").stdout.split()
+        values = {access.value for access in board.register_accesses() if access.component == "etr"}
+
+    assert probed == ["etm0", "etm2", "etm3", "funnel0", "replicator0", "tmc_etf0", "tpiu0"]
+    assert values == {0}
