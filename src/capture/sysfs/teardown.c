@@ -40,10 +40,12 @@ static bool read_sinks(struct teardown *teardown, bool those_that_freeze)
 {
 	bool all_free = true;
 
+	if (!teardown->recording)
+		return true;
 	vector_foreach(file, &teardown->session->sinks) {
 		struct cskit_error error;
 
-		if (!teardown->recording || sink_freezes_on_open(file->sink) != those_that_freeze ||
+		if (sink_freezes_on_open(file->sink) != those_that_freeze ||
 		    sink_file_open(file, &error) == 0)
 			continue;
 		if (error.code == -EBUSY && those_that_freeze) {
