@@ -5,7 +5,7 @@ import json
 import pytest
 
 from captures import addresses_in, capture, decoded_addresses, run_script
-from manual_capture import WORKLOAD_ADDRESS
+from manual_capture import DEVICES, WORKLOAD_ADDRESS
 from vboard import expand_ranges, lister_ranges
 
 
@@ -66,16 +66,22 @@ def test_wrapped_buffer_holds_the_end_of_the_run(board, cskit, small_path, optio
     assert decoded == (7 * small_path)[-len(decoded):]
 
 
+def test_duration_ends_the_capture(board):
+    saved = capture(board, "--duration 100ms")
+
+    assert (saved.report["command"], saved.report["interrupted"]) == (None, False)
+    assert saved.manifest["request"] == {"duration_ms": 100}
+
+
 def test_duration_traces_a_process_that_cskit_did_not_start(board, cskit, small_path):
-    saved = run_script(board, """
-        (until grep -q 1 /sys/bus/coresight/devices/etm1/enable_source; do :; done
-         exec taskset 2 small >/dev/null) &
-        taskset -p 1 $! >/dev/null
-        cskit capture --json -o $folder --cpu 1 --duration 2s""")
+    saved = run_script(board, f"""
+        taskset -p 1 $$ >/dev/null
+        cskit capture -o $folder --cpu 1 --duration 1h &
+        until grep -q 1 {DEVICES}/etm1/enable_source; do kill -0 $! || exit; done
+        taskset 2 small
+        kill $!; wait $!""")
 
     assert within_small(decoded_addresses(cskit, saved)) == small_path
-    assert saved.report["command"] is None
-    assert saved.manifest["request"] == {"duration_ms": 2000}
 
 
 def test_dynamic_program_has_code_for_every_task(board, cskit):
