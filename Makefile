@@ -33,7 +33,7 @@ OPENCSD_LIBS := -lopencsd_c_api -lopencsd $(call if_on,STATIC,-lstdc++ -lm)
 LIBS = $(PACKAGE_LIBS) -lfdt $(call if_on,OPENCSD,$(OPENCSD_LIBS)) $(LDLIBS)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc \
 	-DCSKIT_VERSION='"$(VERSION)"' -DWITH_OPENCSD=$(OPENCSD) -DWITH_UDEV=$(UDEV) \
-	$(PACKAGE_CFLAGS)
+	-DWITH_FILTERS=$(call if_on,STATIC,0,1) $(PACKAGE_CFLAGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fno-semantic-interposition $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 

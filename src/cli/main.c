@@ -4,9 +4,7 @@
 #include "common/text.h"
 
 static const struct cli_command *const commands[] = {
-	&topology_command,
-	&capture_command,
-	&decode_command,
+	&dtcheck_command, &topology_command, &capture_command, &decode_command, &explain_command,
 };
 
 static void print_overview(FILE *out)

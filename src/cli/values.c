@@ -16,6 +16,16 @@ const char *store_string(const char *text, void *field)
 	return text[0] ? NULL : "a name";
 }
 
+const char *append_string(const char *text, void *field)
+{
+	/* Like argv, the lists last as long as the process. */
+	static struct arena arena;
+
+	if (!text[0])
+		return "a name";
+	return vector_push(&arena, (struct string_list *)field, text) ? NULL : "fewer values";
+}
+
 const char *store_size(const char *text, void *field)
 {
 	uint64_t *bytes = field;

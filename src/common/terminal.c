@@ -27,6 +27,28 @@ size_t terminal_put(FILE *out, const char *text)
 	return put_bytes(out, text, strlen(text));
 }
 
+struct terminal terminal_of(FILE *out)
+{
+	const char *no_colour = getenv("NO_COLOR"), *type = getenv("TERM");
+	bool is_terminal = isatty(fileno(out));
+
+	return (struct terminal){
+		.is_terminal = is_terminal,
+		.has_colour = is_terminal && !(no_colour && no_colour[0]) &&
+			      !(type && strcmp(type, "dumb") == 0),
+	};
+}
+
+void terminal_put_coloured(const struct terminal *terminal, FILE *out, enum colour colour,
+			   const char *text)
+{
+	if (terminal->has_colour)
+		fprintf(out, "\033[1;%dm", (int)colour);
+	terminal_put(out, text);
+	if (terminal->has_colour)
+		fputs("\033[0m", out);
+}
+
 static void put_words(FILE *out, const char *text, size_t column, size_t indent)
 {
 	for (const char *word = text; *word;) {

@@ -3,7 +3,9 @@
 #include <ctype.h>
 
 #include "common/number.h"
+#include "common/spelling.h"
 #include "common/text.h"
+#include "topology/linux.h"
 
 #define ANY ANY_PORT_COUNT
 
@@ -33,35 +35,35 @@ static const struct kind kinds[] = {
 };
 
 static const struct binding bindings[] = {
-	{ "arm,coresight-etm4x",              KIND_ETM,          VARIANT_ETM4,    BUS_AMBA,     NULL },
-	{ "arm,coresight-etm4x-sysreg",       KIND_ETM,          VARIANT_ETM4,    BUS_PLATFORM, NULL },
-	{ "arm,coresight-etm3x",              KIND_ETM,          VARIANT_ETM3,    BUS_AMBA,     NULL },
-	{ "arm,embedded-trace-extension",     KIND_ETE,          VARIANT_NONE,    BUS_PLATFORM, NULL },
-	{ "qcom,coresight-remote-etm",        KIND_REMOTE_ETM,   VARIANT_NONE,    BUS_PLATFORM, NULL },
-	{ "arm,coresight-stm",                KIND_STM,          VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "qcom,coresight-tpdm",              KIND_TPDM,         VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "qcom,coresight-static-tpdm",       KIND_TPDM,         VARIANT_STATIC,  BUS_PLATFORM, NULL },
-	{ "arm,coresight-dummy-source",       KIND_DUMMY_SOURCE, VARIANT_NONE,    BUS_PLATFORM, NULL },
-	{ "arm,coresight-dynamic-funnel",     KIND_FUNNEL,       VARIANT_DYNAMIC, BUS_AMBA,     NULL },
-	{ "arm,coresight-static-funnel",      KIND_FUNNEL,       VARIANT_STATIC,  BUS_PLATFORM, NULL },
-	{ "arm,coresight-dynamic-replicator", KIND_REPLICATOR,   VARIANT_DYNAMIC, BUS_AMBA,     NULL },
-	{ "arm,coresight-static-replicator",  KIND_REPLICATOR,   VARIANT_STATIC,  BUS_PLATFORM, NULL },
-	{ "qcom,coresight-tpda",              KIND_TPDA,         VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "qcom,coresight-tnoc",              KIND_TNOC,         VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "qcom,coresight-itnoc",             KIND_TNOC,         VARIANT_NONE,    BUS_PLATFORM, NULL },
-	{ "arm,coresight-tmc",                KIND_TMC,          VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "arm,coresight-etb10",              KIND_ETB,          VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "arm,coresight-tpiu",               KIND_TPIU,         VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "arm,trace-buffer-extension",       KIND_TRBE,         VARIANT_NONE,    BUS_PLATFORM, NULL },
-	{ "arm,coresight-dummy-sink",         KIND_DUMMY_SINK,   VARIANT_NONE,    BUS_PLATFORM, NULL },
-	{ "arm,coresight-catu",               KIND_CATU,         VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "qcom,sa8775p-ctcu",                KIND_CTCU,         VARIANT_NONE,    BUS_PLATFORM, NULL },
-	{ "arm,coresight-cti",                KIND_CTI,          VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "arm,coresight-cti-v8-arch",        KIND_CTI,          VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "arm,coresight-cpu-debug",          KIND_CPU_DEBUG,    VARIANT_NONE,    BUS_AMBA,     NULL },
-	{ "arm,coresight-funnel",             KIND_FUNNEL,       VARIANT_DYNAMIC, BUS_AMBA,     "arm,coresight-dynamic-funnel" },
-	{ "arm,coresight-replicator",         KIND_REPLICATOR,   VARIANT_STATIC,  BUS_PLATFORM, "arm,coresight-static-replicator" },
-	{ "qcom,coresight-replicator1x",      KIND_REPLICATOR,   VARIANT_DYNAMIC, BUS_AMBA,     "arm,coresight-dynamic-replicator" },
+	{ "arm,coresight-etm4x",              KIND_ETM,          VARIANT_ETM4,    BUS_AMBA,     0,            NULL },
+	{ "arm,coresight-etm4x-sysreg",       KIND_ETM,          VARIANT_ETM4,    BUS_PLATFORM, LINUX(5, 12), NULL },
+	{ "arm,coresight-etm3x",              KIND_ETM,          VARIANT_ETM3,    BUS_AMBA,     0,            NULL },
+	{ "arm,embedded-trace-extension",     KIND_ETE,          VARIANT_NONE,    BUS_PLATFORM, LINUX(5, 13), NULL },
+	{ "qcom,coresight-remote-etm",        KIND_REMOTE_ETM,   VARIANT_NONE,    BUS_PLATFORM, 0,            NULL },
+	{ "arm,coresight-stm",                KIND_STM,          VARIANT_NONE,    BUS_AMBA,     0,            NULL },
+	{ "qcom,coresight-tpdm",              KIND_TPDM,         VARIANT_NONE,    BUS_AMBA,     LINUX(6, 3),  NULL },
+	{ "qcom,coresight-static-tpdm",       KIND_TPDM,         VARIANT_STATIC,  BUS_PLATFORM, LINUX(6, 19), NULL },
+	{ "arm,coresight-dummy-source",       KIND_DUMMY_SOURCE, VARIANT_NONE,    BUS_PLATFORM, LINUX(6, 5),  NULL },
+	{ "arm,coresight-dynamic-funnel",     KIND_FUNNEL,       VARIANT_DYNAMIC, BUS_AMBA,     0,            NULL },
+	{ "arm,coresight-static-funnel",      KIND_FUNNEL,       VARIANT_STATIC,  BUS_PLATFORM, LINUX(5, 2),  NULL },
+	{ "arm,coresight-dynamic-replicator", KIND_REPLICATOR,   VARIANT_DYNAMIC, BUS_AMBA,     0,            NULL },
+	{ "arm,coresight-static-replicator",  KIND_REPLICATOR,   VARIANT_STATIC,  BUS_PLATFORM, LINUX(5, 2),  NULL },
+	{ "qcom,coresight-tpda",              KIND_TPDA,         VARIANT_NONE,    BUS_AMBA,     LINUX(6, 3),  NULL },
+	{ "qcom,coresight-tnoc",              KIND_TNOC,         VARIANT_NONE,    BUS_AMBA,     LINUX(6, 18), NULL },
+	{ "qcom,coresight-itnoc",             KIND_TNOC,         VARIANT_NONE,    BUS_PLATFORM, LINUX(7, 0),  NULL },
+	{ "arm,coresight-tmc",                KIND_TMC,          VARIANT_NONE,    BUS_AMBA,     0,            NULL },
+	{ "arm,coresight-etb10",              KIND_ETB,          VARIANT_NONE,    BUS_AMBA,     0,            NULL },
+	{ "arm,coresight-tpiu",               KIND_TPIU,         VARIANT_NONE,    BUS_AMBA,     0,            NULL },
+	{ "arm,trace-buffer-extension",       KIND_TRBE,         VARIANT_NONE,    BUS_PLATFORM, LINUX(5, 13), NULL },
+	{ "arm,coresight-dummy-sink",         KIND_DUMMY_SINK,   VARIANT_NONE,    BUS_PLATFORM, LINUX(6, 5),  NULL },
+	{ "arm,coresight-catu",               KIND_CATU,         VARIANT_NONE,    BUS_AMBA,     LINUX(4, 19), NULL },
+	{ "qcom,sa8775p-ctcu",                KIND_CTCU,         VARIANT_NONE,    BUS_PLATFORM, LINUX(6, 15), NULL },
+	{ "arm,coresight-cti",                KIND_CTI,          VARIANT_NONE,    BUS_AMBA,     LINUX(5, 7),  NULL },
+	{ "arm,coresight-cti-v8-arch",        KIND_CTI,          VARIANT_NONE,    BUS_AMBA,     LINUX(5, 7),  NULL },
+	{ "arm,coresight-cpu-debug",          KIND_CPU_DEBUG,    VARIANT_NONE,    BUS_AMBA,     0,            NULL },
+	{ "arm,coresight-funnel",             KIND_FUNNEL,       VARIANT_DYNAMIC, BUS_AMBA,     0,            "arm,coresight-dynamic-funnel" },
+	{ "arm,coresight-replicator",         KIND_REPLICATOR,   VARIANT_STATIC,  BUS_PLATFORM, 0,            "arm,coresight-static-replicator" },
+	{ "qcom,coresight-replicator1x",      KIND_REPLICATOR,   VARIANT_DYNAMIC, BUS_AMBA,     0,            "arm,coresight-dynamic-replicator" },
 };
 
 /* The low 20 bits of the peripheral ID, as the drivers match them. */
@@ -135,6 +137,25 @@ const struct binding *binding_find(const char *compatible)
 {
 	array_foreach(binding, bindings) {
 		if (text_equal(binding->compatible, compatible))
+			return binding;
+	}
+	return NULL;
+}
+
+const struct binding *binding_resembling(const char *compatible)
+{
+	const char *comma = strchr(compatible, ',');
+
+	array_foreach(binding, bindings) {
+		const char *model = strchr(binding->compatible, ',') + 1;
+
+		if (!comma && text_equal(compatible, model))
+			return binding;
+	}
+	/* Another vendor's string is its own business. */
+	array_foreach(binding, bindings) {
+		if (text_starts_with(binding->compatible, "arm,") &&
+		    is_misspelling_of(compatible, binding->compatible))
 			return binding;
 	}
 	return NULL;

@@ -70,6 +70,7 @@ struct binding {
 	enum device_kind kind;
 	enum device_variant variant;
 	enum device_bus bus;
+	uint32_t since;		 /* the first Linux that drives it; 0 if all do */
 	const char *replacement; /* set if this string is deprecated */
 };
 
@@ -83,6 +84,8 @@ const struct kind *kind_of(enum device_kind kind);
 const char *variant_name(enum device_variant variant);
 
 const struct binding *binding_find(const char *compatible);
+/* The binding for which an unknown @compatible looks like a slip, or NULL. */
+const struct binding *binding_resembling(const char *compatible);
 /* The current binding for a kind on a bus, or NULL. */
 const struct binding *binding_for(enum device_kind kind, enum device_bus bus);
 

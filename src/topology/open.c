@@ -1,19 +1,18 @@
 #include "topology/open.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/number.h"
+#include "common/text.h"
 #include "topology/read/readers.h"
 #include "topology/tree/folder.h"
 
-static const char board_forms[] = "give a DTB, a /proc/device-tree-style folder, or a folder "
-				  "that holds a copy of /sys";
+static const char board_forms[] = "give a DTB, a DTS, a /proc/device-tree-style folder, or a "
+				  "folder that holds a copy of /sys";
 
-static int attach_tree(struct cskit_topology *topology, struct bytes *blob,
-		       struct cskit_error *error)
+static int attach_tree(struct cskit_topology *topology, struct bytes *contents,
+		       const struct board_options *options, struct cskit_error *error)
 {
-	topology->tree = devicetree_new(blob, error);
+	topology->tree = tree_load(topology->source, contents, &options->tree, error);
 	if (!topology->tree)
 		return error->code;
 	topology->uses =
@@ -22,13 +21,24 @@ static int attach_tree(struct cskit_topology *topology, struct bytes *blob,
 }
 
 static int attach_tree_folder(struct cskit_topology *topology, const struct file_tree *files,
-			      const char *folder, struct cskit_error *error)
+			      const char *folder, const struct board_options *options,
+			      struct cskit_error *error)
 {
 	AUTO_CLEAR(bytes) blob = { 0 };
 
 	if (dt_flatten_folder(files, folder, &blob, error) < 0)
 		return error->code;
-	return attach_tree(topology, &blob, error);
+	return attach_tree(topology, &blob, options, error);
+}
+
+static void read_linux_version(struct cskit_topology *topology)
+{
+	static const char banner[] = "Linux version ";
+	char text[512];
+
+	file_tree_read_text(topology->files, "/proc", "version", text, sizeof(text));
+	if (text_starts_with(text, banner))
+		linux_parse(text + strlen(banner), &topology->linux_version);
 }
 
 static int fill(struct cskit_topology *topology, struct cskit_error *error)
@@ -46,59 +56,46 @@ static int fill(struct cskit_topology *topology, struct cskit_error *error)
 	return pair_per_cpu_sinks(topology, error);
 }
 
-struct cskit_topology *topology_from_dtb(const char *source, struct bytes *blob,
-					 struct cskit_error *error)
+/* Takes @files. */
+static int attach_files(struct cskit_topology *topology, struct file_tree *files,
+			const struct board_options *options, struct cskit_error *error)
 {
-	AUTO_CLEAR(bytes) taken = { TAKE(blob->data), blob->size };
-	AUTO(cskit_topology) topology = topology_new(source, error);
-
-	if (!topology || attach_tree(topology, &taken, error) < 0 || fill(topology, error) < 0)
-		return NULL;
-	return TAKE(topology);
+	topology->files = files;
+	read_linux_version(topology);
+	if (!file_tree_has(files, SYSFS_TREE, "."))
+		return 0;
+	return attach_tree_folder(topology, files, SYSFS_TREE, options, error);
 }
 
-/* @source is NULL for the running machine. */
-static struct cskit_topology *open_folder(const char *source, struct cskit_error *error)
+static int attach_folder(struct cskit_topology *topology, const struct board_options *options,
+			 struct cskit_error *error)
 {
+	const char *source = topology->source;
 	AUTO(file_tree) files =
 		source ? file_tree_open_folder(source, error) : file_tree_open_live(error);
-	AUTO(cskit_topology) topology = files ? topology_new(source, error) : NULL;
-	int ret = 0;
 
-	if (!topology)
-		return NULL;
-	if (!source || file_tree_has(files, "/sys", "bus")) {
-		if (file_tree_has(files, SYSFS_TREE, "."))
-			ret = attach_tree_folder(topology, files, SYSFS_TREE, error);
-		topology->files = TAKE(files);
-	} else if (file_tree_has(files, "/", "#address-cells") ||
-		   file_tree_has(files, "/", "compatible") || file_tree_has(files, "/", "cpus")) {
-		ret = attach_tree_folder(topology, files, "", error);
-	} else {
-		ret = error_set(error, -EINVAL, board_forms,
-				"this folder holds neither a device tree nor a copy of /sys");
-	}
-	return ret < 0 || fill(topology, error) < 0 ? NULL : TAKE(topology);
+	if (!files)
+		return error->code;
+	if (!source || file_tree_has(files, "/sys", "bus"))
+		return attach_files(topology, TAKE(files), options, error);
+	if (file_tree_has(files, "/", "#address-cells") ||
+	    file_tree_has(files, "/", "compatible") || file_tree_has(files, "/", "cpus"))
+		return attach_tree_folder(topology, files, "", options, error);
+	return error_set(error, -EINVAL, board_forms,
+			 "this folder holds neither a device tree nor a copy of /sys");
 }
 
-static struct cskit_topology *open_file(const char *path, struct cskit_error *error)
+static int attach_file(struct cskit_topology *topology, const struct board_options *options,
+		       struct cskit_error *error)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	AUTO_CLEAR(bytes) contents = { 0 };
-	int ret = fd < 0 ? negative_errno() : file_read_all(fd, DT_MAX_SIZE, &contents);
 
-	if (ret == -EFBIG)
-		error_set(error, ret, NULL, "larger than the limit of %s",
-			  format_size(DT_MAX_SIZE).text);
-	else if (ret < 0)
-		error_set(error, ret, NULL, "%s", strerror(-ret));
-	else if (!contents.size)
-		error_set(error, -EINVAL, board_forms, "the file is empty");
-	else if (!devicetree_has_magic(&contents))
-		error_set(error, -EINVAL, board_forms, "not a device tree: no DTB magic number");
-	else
-		return topology_from_dtb(path, &contents, error);
-	return NULL;
+	if (read_input_file(topology->source, DT_MAX_SIZE, &contents, error) < 0)
+		return error->code;
+	if (tree_is_recognised(&contents))
+		return attach_tree(topology, &contents, options, error);
+	return error_set(error, -EINVAL, board_forms,
+			 "not a device tree: it has no DTB magic number, and is not source");
 }
 
 static int explain_no_coresight(const struct cskit_topology *topology, struct cskit_error *error)
@@ -141,21 +138,31 @@ int topology_require_probed(const struct cskit_topology *topology, struct cskit_
 	return explain_no_coresight(topology, error);
 }
 
-struct cskit_topology *cskit_topology_open(const char *path, struct cskit_error *error)
+struct cskit_topology *topology_open(const char *path, const struct board_options *options,
+				     struct cskit_error *error)
 {
-	AUTO(cskit_topology) topology = NULL;
+	AUTO(cskit_topology) topology = topology_new(path, error);
 	struct stat status;
+	bool is_folder = !path || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
 
-	if (!path || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
-		topology = open_folder(path, error);
-	else
-		topology = open_file(path, error);
-
-	if (!topology && path)
-		error_prefix(error, "%s", path);
-	if (topology && !path && !topology->devices.count) {
+	if (!topology)
+		return NULL;
+	if ((is_folder ? attach_folder : attach_file)(topology, options, error) < 0 ||
+	    fill(topology, error) < 0) {
+		if (path)
+			error_prefix(error, "%s", path);
+		return NULL;
+	}
+	if (!path && !topology->devices.count) {
 		explain_no_coresight(topology, error);
 		return NULL;
 	}
+	if (options->linux_version != LINUX_UNKNOWN)
+		topology->linux_version = options->linux_version;
 	return TAKE(topology);
+}
+
+struct cskit_topology *cskit_topology_open(const char *path, struct cskit_error *error)
+{
+	return topology_open(path, &(struct board_options){ 0 }, error);
 }

@@ -3,10 +3,17 @@
 #define TOPOLOGY_OPEN_H
 
 #include "topology/topology.h"
+#include "topology/tree/load.h"
 
-/* Takes @blob, even on failure. */
-struct cskit_topology *topology_from_dtb(const char *source, struct bytes *blob,
-					 struct cskit_error *error);
+/* All zeros is the default. */
+struct board_options {
+	struct tree_options tree;
+	uint32_t linux_version; /* overrides the board's own */
+};
+
+/* cskit_topology_open(), with options. */
+struct cskit_topology *topology_open(const char *path, const struct board_options *options,
+				     struct cskit_error *error);
 
 /* Fails, saying what to try, unless some device of the running machine has probed. */
 int topology_require_probed(const struct cskit_topology *topology, struct cskit_error *error);

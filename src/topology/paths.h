@@ -6,7 +6,8 @@
 
 enum graph_view {
 	VIEW_ALL,     /* every link */
-	VIEW_ENABLED, /* links that the tree describes between enabled devices */
+	VIEW_ENABLED, /* links that the tree describes, the right way round, between enabled devices
+		       */
 	VIEW_PROBED,  /* links that the kernel has made */
 };
 

@@ -6,13 +6,21 @@ struct search_mark {
 	const struct link *came_by;
 };
 
+/* An input under "out-ports" makes a link each way, of which neither was meant as such. */
+static bool joins_two_outputs(const struct link *link)
+{
+	const struct endpoint *far = link->endpoint ? link->endpoint->remote : NULL;
+
+	return far && far->direction == OUTPUT && far->remote == link->endpoint;
+}
+
 bool link_is_in_view(const struct link *link, enum graph_view view)
 {
 	if (view == VIEW_PROBED)
 		return link->probed;
 	if (view == VIEW_ENABLED)
 		return link->described && device_is_enabled(link->from) &&
-		       device_is_enabled(link->to);
+		       device_is_enabled(link->to) && !joins_two_outputs(link);
 	return true;
 }
 

@@ -78,7 +78,7 @@ struct link *topology_add_link(struct cskit_topology *topology, struct link link
 
 const char *topology_title(const struct cskit_topology *topology)
 {
-	return topology->source ? topology->source : "this machine";
+	return topology->source ? topology->source : THIS_MACHINE;
 }
 
 struct cpu *topology_find_cpu(const struct cskit_topology *topology, int number)

@@ -9,18 +9,21 @@
 
 #include "common/file_tree.h"
 #include "topology/kind.h"
+#include "topology/linux.h"
 #include "topology/tree/address.h"
 
 #define MAX_DEVICES 4096
 #define MAX_ENDPOINTS 65536
 #define NO_CPU (-1)
 #define NO_PORT (-1)
+#define THIS_MACHINE "this machine"
 
 struct cpu {
 	size_t index;		    /* in topology->cpus */
 	int number;		    /* logical; NO_CPU if the kernel does not use this one */
 	const struct dt_node *node; /* NULL without a tree */
 	const char *path;	    /* of the node */
+	size_t cluster;		    /* numbered from 0, in tree order */
 	bool offline;
 };
 
@@ -99,6 +102,7 @@ struct cskit_topology {
 	struct devicetree *tree; /* NULL on ACPI */
 	struct node_use *uses;	 /* one for each node of the tree */
 	struct file_tree *files; /* NULL for a tree alone, and then nothing is known of probing */
+	uint32_t linux_version;	 /* or LINUX_UNKNOWN */
 	bool cpu_numbers_assumed;
 	bool kernel_at_el2; /* VHE, which moves thread IDs to another register */
 	VECTOR(struct cpu *) cpus;

@@ -10,6 +10,7 @@
 
 /* CPUs come first, since devices point at them. */
 int read_tree_cpus(struct cskit_topology *topology, struct cskit_error *error);
+int read_tree_clusters(struct cskit_topology *topology, struct cskit_error *error);
 int read_sysfs_cpus(struct cskit_topology *topology, struct cskit_error *error);
 
 int read_tree_devices(struct cskit_topology *topology, struct cskit_error *error);

@@ -76,11 +76,38 @@ static struct identity guess_identity(const struct dt_node *node)
 	return identity;
 }
 
+static size_t count_ports(const struct dt_node *node, const char *group_name)
+{
+	const struct dt_node *group = dt_child(node, group_name);
+	size_t count = 0;
+
+	for (const struct dt_node *port = group ? group->first_child : NULL; port;
+	     port = port->next_sibling)
+		count++;
+	return count;
+}
+
+static bool ports_fit(const struct dt_node *node, enum device_kind kind)
+{
+	return count_ports(node, "in-ports") <= kind_of(kind)->inputs &&
+	       count_ports(node, "out-ports") <= kind_of(kind)->outputs;
+}
+
+/* The AMBA bus never reads the string, so where the rest of the node contradicts it, it loses. */
+static bool is_contradicted(const struct dt_node *node, const struct binding *binding)
+{
+	enum device_kind suggested = guess_identity(node).kind;
+
+	if (binding->bus != BUS_AMBA || suggested == KIND_UNKNOWN || suggested == binding->kind)
+		return false;
+	return !ports_fit(node, binding->kind) && ports_fit(node, suggested);
+}
+
 struct identity node_identity(const struct dt_node *node)
 {
 	const struct binding *binding = node_binding(node);
 
-	if (binding)
+	if (binding && !is_contradicted(node, binding))
 		return (struct identity){ binding->kind, binding->variant };
 	return guess_identity(node);
 }

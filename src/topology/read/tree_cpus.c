@@ -34,5 +34,5 @@ int read_tree_cpus(struct cskit_topology *topology, struct cskit_error *error)
 			return error_no_memory(error);
 		topology_use(topology, node)->cpu = cpu;
 	}
-	return 0;
+	return read_tree_clusters(topology, error);
 }

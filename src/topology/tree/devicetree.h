@@ -24,8 +24,9 @@ struct dt_node {
 	struct dt_node *parent, *first_child, *next_sibling;
 	const char *name;
 	struct dt_property compatible;
-	size_t index; /* in tree->nodes */
-	int offset;   /* libfdt's */
+	const struct dt_origin *origins; /* if the tree came from source */
+	size_t index;			 /* in tree->nodes */
+	int offset;			 /* libfdt's */
 };
 
 struct dt_handle {

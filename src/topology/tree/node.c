@@ -64,6 +64,16 @@ bool dt_has(const struct dt_node *node, const char *name)
 	return dt_get(node, name).value;
 }
 
+const char *dt_next_property(const struct dt_node *node, int *position)
+{
+	const void *blob = node->tree->blob.data;
+	const char *name;
+
+	*position = *position < 0 ? fdt_first_property_offset(blob, node->offset)
+				  : fdt_next_property_offset(blob, *position);
+	return *position >= 0 && fdt_getprop_by_offset(blob, *position, &name, NULL) ? name : NULL;
+}
+
 size_t dt_cell_count(struct dt_property property)
 {
 	return property.size / sizeof(fdt32_t);

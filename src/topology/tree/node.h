@@ -14,6 +14,8 @@ bool dt_is_enabled(const struct dt_node *node);
 
 struct dt_property dt_get(const struct dt_node *node, const char *name);
 bool dt_has(const struct dt_node *node, const char *name);
+/* The name of the property after the one at @position, which starts as -1. NULL at the end. */
+const char *dt_next_property(const struct dt_node *node, int *position);
 
 size_t dt_cell_count(struct dt_property property);
 /* Joins @count cells from @first on, keeping the low 64 bits. They must exist. */

@@ -1,0 +1,135 @@
+#include "common/filter.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "common/cleanup.h"
+#include "common/text.h"
+
+#define STATUS_NOT_FOUND 127
+#define STREAM_COUNT 3
+
+/* Files in memory, unlike pipes, can neither fill up nor raise SIGPIPE. */
+struct filter {
+	int streams[STREAM_COUNT];
+	int life[2]; /* a pipe that closes when the program and its children have ended */
+};
+
+static void filter_clear(struct filter *filter)
+{
+	array_foreach(fd, filter->streams)
+		cleanup_close(fd);
+	array_foreach(fd, filter->life)
+		cleanup_close(fd);
+}
+
+static int open_streams(struct filter *filter, const struct bytes *input)
+{
+	int ret;
+
+	array_foreach(fd, filter->streams) {
+		*fd = memfd_create("cskit", MFD_CLOEXEC);
+		if (*fd < 0)
+			return negative_errno();
+	}
+	ret = file_write_all(filter->streams[STDIN_FILENO], input->data, input->size);
+	if (ret < 0)
+		return ret;
+	lseek(filter->streams[STDIN_FILENO], 0, SEEK_SET);
+	return pipe2(filter->life, O_CLOEXEC) < 0 ? negative_errno() : 0;
+}
+
+/* A source file can include /dev/zero, or itself twice. */
+static _Noreturn void become_filter(const struct filter *filter, const char *const *argv)
+{
+	setpgid(0, 0);
+	setrlimit(RLIMIT_AS, &(struct rlimit){ FILTER_MAX_MEMORY, FILTER_MAX_MEMORY });
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ FILTER_MAX_OUTPUT, FILTER_MAX_OUTPUT });
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ FILTER_MAX_SECONDS, FILTER_MAX_SECONDS });
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	fcntl(filter->life[1], F_SETFD, 0);
+	for (int stream = 0; stream < STREAM_COUNT; stream++) {
+		dup2(filter->streams[stream], stream);
+		fcntl(stream, F_SETFD, 0);
+	}
+	execvp(argv[0], (char *const *)argv);
+	_exit(STATUS_NOT_FOUND);
+}
+
+/* Returns its wait status, or a negative errno. */
+static int run_to_end(struct filter *filter, const char *const *argv)
+{
+	struct pollfd life = { filter->life[0], POLLIN, 0 };
+	pid_t pid = fork();
+	bool in_time;
+	int status = 0;
+
+	if (pid < 0)
+		return negative_errno();
+	if (pid == 0)
+		become_filter(filter, argv);
+	cleanup_close(&filter->life[1]);
+	in_time = TEMP_FAILURE_RETRY(poll(&life, 1, FILTER_MAX_SECONDS * 1000)) > 0;
+	if (!in_time)
+		kill(-pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	return in_time ? status : -ETIMEDOUT;
+}
+
+static int read_stream(int fd, struct bytes *contents)
+{
+	lseek(fd, 0, SEEK_SET);
+	return file_read_all(fd, FILTER_MAX_OUTPUT, contents);
+}
+
+static int quote_complaint(const struct filter *filter, const char *program, int status,
+			   struct cskit_error *error)
+{
+	AUTO_CLEAR(bytes) complaints = { 0 };
+	char *line;
+
+	if (WIFSIGNALED(status))
+		return error_set(error, -EINVAL, NULL, "%s was ended: %s", program,
+				 strsignal(WTERMSIG(status)));
+	if (read_stream(filter->streams[STDERR_FILENO], &complaints) < 0 || !complaints.size)
+		return error_set(error, -EINVAL, NULL, "%s exited with status %d", program,
+				 WEXITSTATUS(status));
+	line = strcasestr(complaints.data, "error");
+	while (line && line > complaints.data && line[-1] != '\n')
+		line--;
+	line = line ? line : complaints.data + strspn(complaints.data, "\n");
+	return error_set(error, -EINVAL, NULL, "%s says: %.*s", program, (int)strcspn(line, "\n"),
+			 line);
+}
+
+int filter_run(const char *const *argv, const char *package, const struct bytes *input,
+	       struct bytes *output, struct cskit_error *error)
+{
+	AUTO_CLEAR(filter) filter = { { -1, -1, -1 }, { -1, -1 } };
+	int ret;
+
+	if (!WITH_FILTERS)
+		return error_set(error, -ENOTSUP, "do this on a host, with an ordinary build",
+				 "that needs %s, and a build with STATIC=1 runs no other program",
+				 argv[0]);
+	ret = open_streams(&filter, input);
+	if (ret == 0)
+		ret = run_to_end(&filter, argv);
+	if (ret == -ETIMEDOUT)
+		return error_set(error, ret, NULL, "%s took longer than the limit of %d s", argv[0],
+				 FILTER_MAX_SECONDS);
+	if (ret > 0 && WIFEXITED(ret) && WEXITSTATUS(ret) == STATUS_NOT_FOUND) {
+		error_set(error, -ENOENT, NULL, "that needs the program %s, which is missing",
+			  argv[0]);
+		return error_suggest(error, "install the package %s", package);
+	}
+	if (ret > 0)
+		return quote_complaint(&filter, argv[0], ret, error);
+	if (ret == 0)
+		ret = read_stream(filter.streams[STDOUT_FILENO], output);
+	return ret < 0 ? error_system(error, ret, "cannot run %s", argv[0]) : 0;
+}

@@ -1,0 +1,145 @@
+#include "dtcheck/checker.h"
+
+#include <stdarg.h>
+
+bool checker_require(struct checker *checker, bool succeeded)
+{
+	checker->out_of_memory |= !succeeded;
+	return succeeded;
+}
+
+void *checker_alloc(struct checker *checker, size_t count, size_t size)
+{
+	void *memory = arena_alloc(&checker->scratch, count + 1, size);
+
+	checker_require(checker, memory);
+	return memory;
+}
+
+static const char *printable(struct checker *checker, const char *text)
+{
+	text = text ? text_printable(&checker->report->arena, text) : NULL;
+	return checker_require(checker, text) ? text : "";
+}
+
+VPRINTF_LIKE(2)
+static const char *compose(struct checker *checker, const char *format, va_list arguments)
+{
+	return printable(checker, arena_vprintf(&checker->report->arena, format, arguments));
+}
+
+static void begin_finding(struct checker *checker, const struct cskit_device *device,
+			  const struct dt_node *node, const char *message)
+{
+	struct cskit_report *report = checker->report;
+	struct cskit_finding *finding = arena_alloc(&report->arena, 1, sizeof(*finding));
+
+	if (!checker_require(checker,
+			     finding && vector_push(&report->arena, &report->findings, finding)))
+		finding = &checker->spare;
+	*finding = (struct cskit_finding){
+		.rule = checker->rule,
+		.severity = checker->rule->severity,
+		.sequence = report->findings.count,
+		.node = device ? device->id : printable(checker, dt_path(&report->arena, node)),
+		.device = device,
+		.message = message,
+		.fix = checker->rule->fix,
+	};
+	checker->finding = finding;
+	if (node)
+		point_at(checker, node, NULL);
+}
+
+static void begin_device_finding(struct checker *checker, const struct cskit_device *device,
+				 const char *message)
+{
+	begin_finding(checker, device, device->described ? device->described->node : NULL, message);
+	if (device_is_enabled(device))
+		return;
+	soften(checker, WARNING);
+	add_sentence(checker, "The node is disabled, so this does no harm yet.");
+}
+
+void report(struct checker *checker, const struct cskit_device *device, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	begin_device_finding(checker, device, compose(checker, format, arguments));
+	va_end(arguments);
+}
+
+void report_endpoint(struct checker *checker, const struct endpoint *endpoint, const char *format,
+		     ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	begin_device_finding(checker, endpoint->owner, compose(checker, format, arguments));
+	va_end(arguments);
+	point_at(checker, endpoint->node, "remote-endpoint");
+	explain_endpoint(checker, endpoint);
+}
+
+void report_node(struct checker *checker, const struct dt_node *node, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	begin_finding(checker, topology_use(checker->topology, node)->device, node,
+		      compose(checker, format, arguments));
+	va_end(arguments);
+}
+
+void add_sentence(struct checker *checker, const char *format, ...)
+{
+	struct cskit_finding *finding = checker->finding;
+	va_list arguments;
+
+	va_start(arguments, format);
+	finding->message =
+		printable(checker, arena_printf(&checker->report->arena, "%s %s", finding->message,
+						compose(checker, format, arguments)));
+	va_end(arguments);
+}
+
+void suggest(struct checker *checker, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	checker->finding->fix = compose(checker, format, arguments);
+	va_end(arguments);
+}
+
+void relate(struct checker *checker, const char *path)
+{
+	struct string_list *related = &checker->finding->related;
+
+	if (!path || text_equal(path, checker->finding->node) ||
+	    (related->count && text_equal(path, *vector_last(related))))
+		return;
+	checker_require(checker, vector_push(&checker->report->arena, related, path));
+}
+
+void soften(struct checker *checker, enum cskit_severity severity)
+{
+	checker->finding->severity = MIN(checker->finding->severity, severity);
+}
+
+void point_at(struct checker *checker, const struct dt_node *node, const char *property)
+{
+	checker->finding->location = dt_locate(node, property);
+}
+
+void explain_endpoint(struct checker *checker, const struct endpoint *endpoint)
+{
+	if (!endpoint)
+		return;
+	endpoint_marks_of(checker, endpoint)->explained = true;
+	if (endpoint->direction == INPUT)
+		marks_of(checker, endpoint->owner)->inputs_explained = true;
+	else
+		marks_of(checker, endpoint->owner)->outputs_explained = true;
+}

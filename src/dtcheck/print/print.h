@@ -1,0 +1,41 @@
+/* Writing findings out. A writer takes one board at a time, so that a call can check thousands. */
+#ifndef DTCHECK_PRINT_PRINT_H
+#define DTCHECK_PRINT_PRINT_H
+
+#include "common/format/json.h"
+#include "common/terminal.h"
+#include "dtcheck/report.h"
+
+struct report_totals {
+	size_t boards, unreadable, without_coresight, errors, warnings, ignored;
+};
+
+struct report_writer {
+	FILE *out;
+	struct terminal terminal;
+	struct report_totals totals;
+	size_t components, tracers; /* of the latest board */
+	struct json_document document;
+	struct json items, invocation, problems;
+};
+
+struct report_format {
+	const char *name;
+	void (*begin)(struct report_writer *writer); /* may be NULL */
+	void (*add_board)(struct report_writer *writer, const struct cskit_report *report);
+	/* For a board that could not be read. May be NULL. */
+	void (*add_failure)(struct report_writer *writer, const char *source,
+			    const struct cskit_error *failure);
+	int (*finish)(struct report_writer *writer, struct cskit_error *error);
+};
+
+extern const struct report_format text_report, json_report, sarif_report;
+
+void report_totals_add(struct report_totals *totals, const struct cskit_report *report);
+
+/* The rule table: one rule, or with NULL all of them. */
+void print_rules_text(const struct rule *rule, FILE *out);
+void print_rules_markdown(const struct rule *rule, FILE *out);
+int print_rules_json(const struct rule *wanted, FILE *out, struct cskit_error *error);
+
+#endif

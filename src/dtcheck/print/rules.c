@@ -1,0 +1,90 @@
+/* The rule table, for "cskit explain" and for the manual. */
+#include "dtcheck/print/print.h"
+
+#define NAME_COLUMNS 22
+
+static void list_rules(FILE *out)
+{
+	const struct rule_group *group;
+
+	for (size_t i = 0; (group = rule_group_at(i)); i++) {
+		fprintf(out, "%s\n", group->title);
+		for (const struct rule *rule = group->rules; rule < group->rules + group->count;
+		     rule++) {
+			char lead[64];
+
+			snprintf(lead, sizeof(lead), "  %-*s", NAME_COLUMNS, rule->name);
+			terminal_paragraph(out, lead, NAME_COLUMNS + 2, "%s", rule->summary);
+		}
+	}
+	fputs("\n'cskit explain RULE' describes one.\n", out);
+}
+
+void print_rules_text(const struct rule *rule, FILE *out)
+{
+	if (!rule) {
+		list_rules(out);
+		return;
+	}
+	terminal_paragraph(out, "", 0, "%s (%s): %s.", rule->name, severity_name(rule->severity),
+			   rule->summary);
+	fputc('\n', out);
+	terminal_paragraph(out, "", 0, "%s", rule->explanation);
+	fputc('\n', out);
+	terminal_paragraph(out, "Fix: ", 5, "%s.", rule->fix);
+}
+
+static void put_markdown(FILE *out, const char *lead, const char *text, const char *end)
+{
+	fputs(lead, out);
+	for (; *text; text++)
+		fprintf(out, "%s%c", strchr("<>&*_#", *text) ? "\\" : "", *text);
+	fputs(end, out);
+}
+
+static void print_section(const struct rule *rule, FILE *out)
+{
+	fprintf(out, "\n### %s\n\n*%s.* ", rule->name, severity_name(rule->severity));
+	put_markdown(out, "", rule->summary, ".\n\n");
+	put_markdown(out, "", rule->explanation, "\n\n");
+	put_markdown(out, "Fix: ", rule->fix, ".\n");
+}
+
+void print_rules_markdown(const struct rule *rule, FILE *out)
+{
+	const struct rule_group *group;
+
+	if (rule) {
+		print_section(rule, out);
+		return;
+	}
+	fputs("# Rules\n\n`cskit explain --format markdown` writes this page. The severity is the "
+	      "worst that a rule gives.\n",
+	      out);
+	for (size_t i = 0; (group = rule_group_at(i)); i++) {
+		fprintf(out, "\n## %s\n", group->title);
+		for (size_t row = 0; row < group->count; row++)
+			print_section(&group->rules[row], out);
+	}
+}
+
+int print_rules_json(const struct rule *wanted, FILE *out, struct cskit_error *error)
+{
+	AUTO_CLEAR(json_document) document = { 0 };
+	struct json rules = json_add_array(json_begin_report(&document), "rules");
+	const struct rule *rule;
+
+	for (size_t i = 0; (rule = rule_at(i)); i++) {
+		struct json object;
+
+		if (wanted && rule != wanted)
+			continue;
+		object = json_add_object(rules, NULL);
+		json_add_string(object, "rule", rule->name);
+		json_add_string(object, "severity", severity_name(rule->severity));
+		json_add_string(object, "summary", rule->summary);
+		json_add_string(object, "explanation", rule->explanation);
+		json_add_string(object, "fix", rule->fix);
+	}
+	return json_write(&document, out, error);
+}

@@ -1,0 +1,89 @@
+/* As a compiler would: one line for each finding, except on a terminal, where it is wrapped. */
+#include "common/text.h"
+#include "dtcheck/print/print.h"
+#include "topology/device.h"
+
+void report_totals_add(struct report_totals *totals, const struct cskit_report *report)
+{
+	totals->boards++;
+	totals->without_coresight += !report->topology->devices.count;
+	totals->errors += report_count(report, ERROR);
+	totals->warnings += report_count(report, WARNING);
+	totals->ignored += report->ignored;
+}
+
+static void print_place(const struct report_writer *writer, const struct cskit_report *report,
+			const struct cskit_finding *finding)
+{
+	static const enum colour colours[] = { [NOTE] = CYAN, [WARNING] = YELLOW, [ERROR] = RED };
+	const struct dt_location *location = &finding->location;
+
+	terminal_put(writer->out,
+		     location->file ? location->file : topology_title(report->topology));
+	if (location->file)
+		fprintf(writer->out, ":%u", location->line);
+	fputs(": ", writer->out);
+	terminal_put_coloured(&writer->terminal, writer->out, colours[finding->severity],
+			      severity_name(finding->severity));
+	fprintf(writer->out, ": %s", finding->node);
+}
+
+static void add_board(struct report_writer *writer, const struct cskit_report *report)
+{
+	vector_foreach_item(finding, &report->findings) {
+		print_place(writer, report, finding);
+		if (writer->terminal.is_terminal) {
+			fprintf(writer->out, " [%s]\n", finding->rule->name);
+			terminal_paragraph(writer->out, "    ", 4, "%s", finding->message);
+			terminal_paragraph(writer->out, "    fix: ", 9, "%s", finding->fix);
+		} else {
+			fprintf(writer->out, ": %s [%s]\n    fix: %s\n", finding->message,
+				finding->rule->name, finding->fix);
+		}
+	}
+	writer->tracers = 0;
+	vector_foreach_item(device, &report->topology->devices)
+		writer->tracers += device_is_tracer(device) && device_is_enabled(device);
+	writer->components = report->topology->devices.count;
+}
+
+static void describe_scope(const struct report_writer *writer, char *text, size_t size)
+{
+	const struct report_totals *totals = &writer->totals;
+
+	if (totals->boards + totals->unreadable > 1)
+		text_format(text, size, "%zu board%s (%zu with CoreSight)", totals->boards,
+			    plural(totals->boards), totals->boards - totals->without_coresight);
+	else
+		text_format(text, size, "%zu component%s (%zu enabled tracer%s)",
+			    writer->components, plural(writer->components), writer->tracers,
+			    plural(writer->tracers));
+}
+
+static int finish(struct report_writer *writer, struct cskit_error *error)
+{
+	const struct report_totals *totals = &writer->totals;
+	char line[256];
+
+	(void)error;
+	if (!totals->boards)
+		return 0;
+	if (totals->boards == 1 && totals->without_coresight && !totals->unreadable) {
+		fputs("The tree describes no CoreSight, so there is nothing to check.\n",
+		      writer->out);
+		return 0;
+	}
+	describe_scope(writer, line, sizeof(line));
+	text_append(line, sizeof(line), ": %zu error%s, %zu warning%s", totals->errors,
+		    plural(totals->errors), totals->warnings, plural(totals->warnings));
+	if (totals->ignored)
+		text_append(line, sizeof(line), ", %zu ignored", totals->ignored);
+	if (totals->unreadable)
+		text_append(line, sizeof(line), "; %zu could not be read", totals->unreadable);
+	terminal_paragraph(writer->out, "", 0, "Checked %s.", line);
+	return 0;
+}
+
+const struct report_format text_report = { .name = "text",
+					   .add_board = add_board,
+					   .finish = finish };

@@ -1,0 +1,37 @@
+#ifndef DTCHECK_REPORT_H
+#define DTCHECK_REPORT_H
+
+#include "dtcheck/rule.h"
+#include "topology/tree/location.h"
+
+struct cskit_finding {
+	const struct rule *rule;
+	enum cskit_severity severity;
+	size_t sequence;
+	const char *node;
+	struct string_list related;
+	const struct cskit_device *device; /* the one that @node names, if it names one */
+	struct dt_location location;
+	const char *message, *fix;
+};
+
+struct cskit_report {
+	struct arena arena;
+	const struct cskit_topology *topology;
+	VECTOR(struct cskit_finding *) findings;
+	size_t ignored;
+};
+
+DEFINE_CLEANUP(cskit_report);
+
+/* A finding that the user has accepted. */
+struct waiver {
+	const struct rule *rule;
+	const char *node; /* a path, or any name of a device; NULL for every node */
+};
+
+/* Drops the findings of that rule that name that node, as the one at fault or a related one. */
+void report_waive(struct cskit_report *report, const struct waiver *waiver);
+size_t report_count(const struct cskit_report *report, enum cskit_severity severity);
+
+#endif

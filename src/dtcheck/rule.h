@@ -1,0 +1,52 @@
+/* The rule table, which also feeds "cskit explain", SARIF and the manual. */
+#ifndef DTCHECK_RULE_H
+#define DTCHECK_RULE_H
+
+#include <cskit/findings.h>
+
+#include "topology/topology.h"
+
+#define NOTE CSKIT_SEVERITY_NOTE
+#define WARNING CSKIT_SEVERITY_WARNING
+#define ERROR CSKIT_SEVERITY_ERROR
+
+struct checker;
+
+struct rule {
+	const char *name;
+	enum cskit_severity severity; /* the worst that it gives */
+	const char *summary;
+	const char *explanation;
+	const char *fix;
+
+	/* Any of these. The last two see each device that the tree describes, disabled ones too. */
+	void (*check_board)(struct checker *checker);
+	void (*check_device)(struct checker *checker, const struct cskit_device *device);
+	void (*check_endpoint)(struct checker *checker, const struct endpoint *endpoint);
+};
+
+struct rule_group {
+	const char *title;
+	const struct rule *rules;
+	size_t count;
+};
+
+#define RULE_GROUP(title, table)                                                                   \
+	{                                                                                          \
+		title, table, ARRAY_SIZE(table)                                                    \
+	}
+
+/* In the order in which they run: a rule keeps quiet about what an earlier one has explained. */
+extern const struct rule_group identity_rules, version_rules, register_rules, clock_rules,
+	cpu_rules, swap_rules, direction_rules, port_rules, endpoint_rules, path_rules,
+	source_rules, power_rules, sink_rules;
+
+/* Each is NULL once @index is past the last. */
+const struct rule_group *rule_group_at(size_t index);
+const struct rule *rule_at(size_t index);
+/* Fails, suggesting a name, if there is no such rule. */
+const struct rule *rule_find(const char *name, struct cskit_error *error);
+
+const char *severity_name(enum cskit_severity severity);
+
+#endif

@@ -1,0 +1,89 @@
+#include "dtcheck/checker.h"
+#include "dtcheck/traits.h"
+
+#define BUS_CLOCK "apb_pclk"
+
+/* The provider of the entry @index of "clocks", or NULL. */
+static const struct dt_node *find_provider(const struct dt_node *node, size_t index)
+{
+	struct dt_property clocks = dt_get(node, "clocks");
+
+	for (size_t at = 0; at < dt_cell_count(clocks); index--) {
+		uint32_t phandle = (uint32_t)dt_cells(clocks, at, 1);
+		const struct dt_node *provider = devicetree_find_phandle(node->tree, phandle);
+
+		if (phandle && (!provider || !dt_has(provider, "#clock-cells")))
+			return NULL;
+		at += 1 + MIN(provider ? dt_get_u32(provider, "#clock-cells", 0) : 0, clocks.size);
+		if (index == 0)
+			return at <= dt_cell_count(clocks) ? provider : NULL;
+	}
+	return NULL;
+}
+
+static bool check_bus_clock(struct checker *checker, const struct cskit_device *device)
+{
+	const struct dt_node *node = device->described->node, *provider;
+	int index = dt_string_index(dt_get(node, "clock-names"), BUS_CLOCK);
+
+	provider = index < 0 ? NULL : find_provider(node, (size_t)index);
+	if (provider && dt_is_enabled(provider))
+		return true;
+	if (provider) {
+		report(checker, device, "Its bus clock comes from %s, which is disabled.",
+		       provider->name);
+		suggest(checker, "enable %s, or disable this node", provider->name);
+	} else if (!dt_has(node, "clocks")) {
+		report(checker, device, "It has no \"clocks\", so no bus clock.");
+	} else if (index < 0) {
+		report(checker, device, "None of its clocks is named \"" BUS_CLOCK "\".");
+	} else {
+		report(checker, device,
+		       "The entry of \"clocks\" for \"" BUS_CLOCK "\" is missing, or is no clock.");
+	}
+	point_at(checker, node, index < 0 ? "clock-names" : "clocks");
+	add_sentence(checker, "Linux cannot read its ID, and defers the probe for ever with no "
+			      "reason given.");
+	device_will_not_probe(checker, device);
+	return false;
+}
+
+static void check_other_clocks(struct checker *checker, const struct cskit_device *device)
+{
+	struct dt_property names = dt_get(device->described->node, "clock-names");
+	const char *name;
+
+	for (size_t i = 0; i < 3 && (name = dt_string(names, i)); i++) {
+		if (text_equal(name, BUS_CLOCK) || text_equal(name, "atclk"))
+			continue;
+		report(checker, device,
+		       "It lists the clock \"%s\", which its driver never switches on.", name);
+		soften(checker, WARNING);
+		point_at(checker, device->described->node, "clock-names");
+		suggest(checker, "keep only \"" BUS_CLOCK "\" and \"atclk\", the trace clock");
+		return;
+	}
+}
+
+static void check_clocks(struct checker *checker, const struct cskit_device *device)
+{
+	/* A board that enables a disabled node often adds its clocks as it does. */
+	if (!is_on_amba_bus(device) || !device_is_enabled(device) || device->probed)
+		return;
+	if (check_bus_clock(checker, device) && device->kind != KIND_UNKNOWN)
+		check_other_clocks(checker, device);
+}
+
+static const struct rule rules[] = {
+	{ .name = "clock",
+	  .severity = ERROR,
+	  .summary = "The bus clock is missing, or there are clocks that no driver uses",
+	  .explanation =
+		  "The AMBA bus switches on the clock named \"apb_pclk\" before it reads a "
+		  "component's ID. Without one, the device stays in /sys/bus/amba/devices with the "
+		  "ID 00000000. A clock other than that and \"atclk\" is a warning.",
+	  .fix = "add clocks = <...> and clock-names = \"apb_pclk\"",
+	  .check_device = check_clocks },
+};
+
+const struct rule_group clock_rules = RULE_GROUP("Clocks", rules);

@@ -1,0 +1,22 @@
+/* Which block names which CPU. Tracers, CTIs and debug blocks are three separate families. */
+#ifndef DTCHECK_RULES_CPU_CLAIMS_H
+#define DTCHECK_RULES_CPU_CLAIMS_H
+
+#include "dtcheck/checker.h"
+
+struct cpu_claims;
+
+/* Lasts until the check ends. NULL when memory runs out. */
+const struct cpu_claims *cpu_claims_new(struct checker *checker);
+
+/* The first enabled block of @device's family that names @cpu, or NULL. */
+const struct cskit_device *cpu_claims_holder(const struct cpu_claims *claims,
+					     const struct cskit_device *device,
+					     const struct cpu *cpu);
+/* Whether @device is the first of its family in the tree. */
+bool cpu_claims_is_first(const struct cpu_claims *claims, const struct cskit_device *device);
+/* The CPU that @device's neighbours leave for it, if no block of its family names that one. */
+const struct cpu *cpu_claims_guess(const struct cpu_claims *claims,
+				   const struct cskit_device *device);
+
+#endif

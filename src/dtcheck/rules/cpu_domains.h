@@ -1,0 +1,26 @@
+/* Power domains, and the CPUs that are in them. */
+#ifndef DTCHECK_RULES_CPU_DOMAINS_H
+#define DTCHECK_RULES_CPU_DOMAINS_H
+
+#include "dtcheck/checker.h"
+
+#define NO_DOMAIN 0
+
+/* The first entry of "power-domains" as one number: its provider above its first argument. */
+uint64_t first_power_domain(const struct dt_node *node);
+
+static inline uint32_t domain_provider(uint64_t domain)
+{
+	return (uint32_t)(domain >> 32);
+}
+
+struct cpu_domains;
+
+/* Lasts until the check ends. NULL when memory runs out. */
+const struct cpu_domains *cpu_domains_new(struct checker *checker);
+bool cpu_domains_has(const struct cpu_domains *domains, uint64_t domain);
+/* The one CPU that is in the same domain as @device; NULL if none is, or several are. */
+const struct cpu *cpu_domains_sole_owner(const struct cpu_domains *domains,
+					 const struct cskit_device *device);
+
+#endif

@@ -1,0 +1,219 @@
+/* The "cpu" property of tracers, CTIs and debug blocks. */
+#include "common/cpu_mask.h"
+#include "dtcheck/checker.h"
+#include "dtcheck/rules/cpu_claims.h"
+#include "dtcheck/traits.h"
+
+static bool needs_cpu(const struct cskit_device *device)
+{
+	return device_is_tracer(device) || device->kind == KIND_CPU_DEBUG ||
+	       dt_is_compatible(device->described->node, "arm,coresight-cti-v8-arch");
+}
+
+static void blame_cpu(struct checker *checker, const struct cpu_claims *claims,
+		      const struct cskit_device *device)
+{
+	const struct cpu *meant = cpu_claims_guess(claims, device);
+
+	marks_of(checker, device)->cpu_explained = true;
+	point_at(checker, device->described->node, "cpu");
+	if (!meant)
+		return;
+	suggest(checker, "make \"cpu\" name this block's CPU: %s, at a guess from the order",
+		meant->path);
+	relate(checker, meant->path);
+	checker->cpus_explained[meant->index] |= device_is_tracer(device);
+}
+
+static void explain_default_cpu(struct checker *checker, const struct cpu_claims *claims,
+				const struct cskit_device *device)
+{
+	const struct cpu *first_cpu = topology_find_cpu(checker->topology, 0);
+	const struct cskit_device *holder =
+		first_cpu ? cpu_claims_holder(claims, device, first_cpu) : NULL;
+
+	add_sentence(checker, "Linux up to 5.2 takes that to mean CPU 0.");
+	if (!holder && cpu_claims_is_first(claims, device)) {
+		soften(checker, WARNING);
+		add_sentence(checker, "That is right for this one, but later kernels refuse it.");
+	} else if (device_is_tracer(device)) {
+		add_sentence(checker, "Two tracers then have that CPU, and the second fails with "
+				      "\"sysfs: cannot create duplicate filename "
+				      "'/devices/cs_etm/cpu0'\".");
+		relate(checker, holder ? holder->id : NULL);
+		marks_of(checker, device)->stopped_by = checker->finding;
+	}
+}
+
+static void explain_no_cpu(struct checker *checker, const struct cpu_claims *claims,
+			   const struct cskit_device *device)
+{
+	if (device->kind == KIND_CTI)
+		add_sentence(checker, "The probe fails with \"missing cpu\".");
+	else if (kernel_is_before(checker, LINUX(5, 3)))
+		explain_default_cpu(checker, claims, device);
+	else
+		add_sentence(checker, "The probe fails without a message%s.",
+			     device_is_tracer(device) ? ", and its CPU cannot be traced" : "");
+	if (!kernel_is_before(checker, LINUX(5, 3)))
+		marks_of(checker, device)->stopped_by = checker->finding;
+	blame_cpu(checker, claims, device);
+}
+
+static void check_missing(struct checker *checker)
+{
+	const struct cpu_claims *claims = cpu_claims_new(checker);
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (!claims || !is_subject_to_rules(checker->topology, device) ||
+		    !needs_cpu(device) || dt_has(device->described->node, "cpu"))
+			continue;
+		report(checker, device, "This %s has no \"cpu\" property.", device_title(device));
+		explain_no_cpu(checker, claims, device);
+	}
+}
+
+static void check_invalid(struct checker *checker)
+{
+	const struct cpu_claims *claims = cpu_claims_new(checker);
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		const struct dt_node *target;
+
+		if (!claims || !is_subject_to_rules(checker->topology, device) ||
+		    !(needs_cpu(device) || device->kind == KIND_CTI) || device->described->cpu ||
+		    !dt_has(device->described->node, "cpu"))
+			continue;
+		target = dt_get_node(device->described->node, "cpu");
+		if (target)
+			report(checker, device, "\"cpu\" names %s, which is not a CPU.",
+			       target->parent ? target->name : "the root");
+		else
+			report(checker, device, "\"cpu\" is not the phandle of any node.");
+		explain_no_cpu(checker, claims, device);
+	}
+}
+
+static void report_duplicate(struct checker *checker, const struct cpu_claims *claims,
+			     const struct cskit_device *first, const struct cskit_device *second)
+{
+	bool first_is_odd = cpu_claims_guess(claims, first) && !cpu_claims_guess(claims, second);
+	const struct cskit_device *odd = first_is_odd ? first : second;
+	const struct cskit_device *other = first_is_odd ? second : first;
+
+	report(checker, odd, "It names %s, as %s does.", odd->described->cpu->node->name,
+	       device_node_name(other));
+	if (odd->kind == KIND_CPU_DEBUG)
+		add_sentence(checker,
+			     "Linux keeps one debug block for each CPU, so it reports on the "
+			     "wrong one or on none.");
+	else
+		add_sentence(checker,
+			     "Whichever probes second fails with \"cannot create duplicate "
+			     "filename\" (error -17)%s.",
+			     device_is_tracer(odd) ? ", and one CPU cannot be traced" : "");
+	relate(checker, other->id);
+	relate(checker, odd->described->cpu->path);
+	blame_cpu(checker, claims, odd);
+	marks_of(checker, other)->cpu_explained = true;
+	marks_of(checker, odd)->stopped_by = marks_of(checker, other)->stopped_by =
+		checker->finding;
+}
+
+static void check_duplicates(struct checker *checker)
+{
+	const struct cpu_claims *claims = cpu_claims_new(checker);
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		const struct cskit_device *holder;
+
+		if (!claims || !is_in_use(checker->topology, device) || !device->described->cpu)
+			continue;
+		holder = cpu_claims_holder(claims, device, device->described->cpu);
+		if (holder && holder != device)
+			report_duplicate(checker, claims, holder, device);
+	}
+}
+
+/* On a running board, that includes CPUs which the kernel was told not to use. */
+static bool is_idle_cpu(const struct cpu *cpu)
+{
+	return cpu->number == NO_CPU || !cpu->node ||
+	       dt_string_index(dt_get(cpu->node, "status"), "reserved") == 0;
+}
+
+static void check_coverage(struct checker *checker)
+{
+	const struct cskit_topology *topology = checker->topology;
+	struct cpu_mask traced = { 0 }, untraced = { 0 };
+	const struct cpu *first = NULL;
+	size_t tracers = 0;
+
+	vector_foreach_item(device, &topology->devices) {
+		if (!device_is_tracer(device) || !is_in_use(topology, device))
+			continue;
+		if (device->described->cpu)
+			cpu_mask_add(&traced, device->described->cpu->number);
+		tracers++;
+	}
+	vector_foreach_item(cpu, &topology->cpus) {
+		if (is_idle_cpu(cpu) || cpu_mask_has(&traced, cpu->number) ||
+		    checker->cpus_explained[cpu->index])
+			continue;
+		cpu_mask_add(&untraced, cpu->number);
+		first = first ? first : cpu;
+	}
+	/* With a tracer for each CPU, the earlier rules have said which of them is misplaced. */
+	if (!first || !tracers || tracers >= topology->cpus.count)
+		return;
+	report_node(checker, first->node,
+		    "There is no enabled tracer for %s, though other CPUs have one. Code that runs "
+		    "there is not traced, and on older kernels a perf record that includes such a "
+		    "CPU ends with \"failed to mmap with 12 (Cannot allocate memory)\".",
+		    cpu_mask_describe(&untraced).text);
+	vector_foreach_item(cpu, &topology->cpus) {
+		if (cpu_mask_has(&untraced, cpu->number))
+			relate(checker, cpu->path);
+	}
+	vector_foreach_item(device, &topology->devices) {
+		if (device_is_tracer(device) && cpu_mask_has(&untraced, cskit_device_cpu(device)))
+			relate(checker, device->id);
+	}
+}
+
+static const struct rule rules[] = {
+	{ .name = "cpu-missing",
+	  .severity = ERROR,
+	  .summary = "A tracer, CPU CTI or debug block does not name its CPU",
+	  .explanation =
+		  "Up to Linux 5.2 a missing \"cpu\" means CPU 0, so a second such tracer "
+		  "collides with the first. From 5.3 the probe fails, and nothing is logged.",
+	  .fix = "add cpu = <&cpuN>, naming the CPU that this block belongs to",
+	  .check_board = check_missing },
+	{ .name = "cpu-invalid",
+	  .severity = ERROR,
+	  .summary = "\"cpu\" names something that is not a CPU",
+	  .explanation = "It must be the phandle of a child of /cpus, and not of a cache, a "
+			 "cpu-map entry or a power domain. Linux treats anything else as missing.",
+	  .fix = "make \"cpu\" name a node under /cpus",
+	  .check_board = check_invalid },
+	{ .name = "cpu-duplicate",
+	  .severity = ERROR,
+	  .summary = "Two tracers, CTIs or debug blocks name one CPU",
+	  .explanation =
+		  "Each is named after its CPU, so only one of the two can probe. If the wrong "
+		  "one wins, its trace is credited to a CPU that did not run it.",
+	  .fix = "make each of them name its own CPU",
+	  .check_board = check_duplicates },
+	{ .name = "cpu-without-tracer",
+	  .severity = WARNING,
+	  .summary = "Some CPUs have an enabled tracer and others do not",
+	  .explanation =
+		  "A task that moves to such a CPU drops out of the trace. A board on which no "
+		  "CPU has a tracer is not reported.",
+	  .fix = "describe and enable the missing tracers, or keep the workload on the other CPUs "
+		 "(taskset, perf record -C)",
+	  .check_board = check_coverage },
+};
+
+const struct rule_group cpu_rules = RULE_GROUP("CPUs", rules);

@@ -1,0 +1,154 @@
+/* Whether each port is where Linux looks for it, and on the right side of its device. */
+#include "dtcheck/rules/partners.h"
+#include "dtcheck/traits.h"
+
+/* More than any component has; keeps the work for each endpoint bounded. */
+#define MAX_PORTS_COMPARED 64
+
+static void check_placement(struct checker *checker, const struct endpoint *endpoint)
+{
+	const struct dt_node *port = endpoint->node->parent, *container = endpoint->container;
+	const char *group = endpoint->direction == INPUT ? "in-ports" : "out-ports";
+	const struct endpoint *feeder = feeder_of(checker, endpoint);
+
+	if (!endpoint->misplaced)
+		return;
+	if (endpoint->legacy && dt_is_named(port, "port"))
+		report_endpoint(
+			checker, endpoint,
+			"An output is under \"%s\", which Linux does not read in a node that "
+			"has \"out-ports\".",
+			container->name);
+	else if (container == port->parent && !dt_is_named(container, group))
+		report_endpoint(checker, endpoint,
+				"Its ports are under \"%s\", which Linux does not take for \"%s\".",
+				container->name, group);
+	else
+		report_endpoint(checker, endpoint,
+				"An endpoint is not inside a \"port\" that is inside \"%s\".",
+				group);
+	point_at(checker, container, NULL);
+	suggest(checker, "write it as %s { port { endpoint { ... }; }; };", group);
+	if (feeder) {
+		add_sentence(checker,
+			     "%s cannot find the device that it feeds, and waits for ever.",
+			     device_node_name(feeder->owner));
+		marks_of(checker, feeder->owner)->stopped_by = checker->finding;
+		explain_lost_link(checker, feeder, endpoint);
+	} else if (endpoint->direction == OUTPUT) {
+		explain_lost_link(checker, endpoint, endpoint->remote);
+	}
+	vector_foreach_item(sibling, &endpoint->owner->described->endpoints) {
+		if (sibling->container != container || !sibling->misplaced)
+			continue;
+		explain_endpoint(checker, sibling);
+		explain_endpoint(checker, sibling->remote);
+		explain_endpoint(checker, feeder_of(checker, sibling));
+	}
+}
+
+/* A sign that @endpoint, and not its partner, is the one on the wrong side of its device. */
+static int misfit(const struct endpoint *endpoint)
+{
+	const struct kind *kind = kind_of(endpoint->owner->kind);
+	bool is_input = endpoint->direction == INPUT;
+	size_t same_side = 0, other_side = 0;
+
+	if ((is_input ? kind->inputs : kind->outputs) == 0)
+		return 2;
+	if (endpoint->owner->described->endpoints.count > MAX_PORTS_COMPARED)
+		return 0;
+	vector_foreach_item(sibling, &endpoint->owner->described->endpoints) {
+		same_side += sibling->direction == endpoint->direction;
+		other_side += sibling->direction != endpoint->direction;
+	}
+	return same_side > (is_input ? kind->inputs : kind->outputs) ||
+	       (!other_side && device_role(endpoint->owner) != ROLE_SOURCE &&
+		(!is_input || device_role(endpoint->owner) == ROLE_LINK));
+}
+
+/* @output names the wrong side of the right device, at the number of the input that names it. */
+static bool lands_by_luck(const struct checker *checker, const struct endpoint *output)
+{
+	const struct endpoint *input = endpoint_marks_of(checker, output)->named_by_input;
+
+	return input && output->remote && input->owner == output->remote->owner &&
+	       input->port == output->remote->port;
+}
+
+static void report_same_side(struct checker *checker, const struct endpoint *endpoint)
+{
+	const struct endpoint *partner = endpoint->remote;
+	const struct endpoint *odd = misfit(partner) > misfit(endpoint) ? partner : endpoint;
+	const struct endpoint *other = odd == partner ? endpoint : partner;
+	bool are_outputs = endpoint->direction == OUTPUT;
+
+	report_endpoint(checker, odd, "Two %s name each other: %s and %s. %s",
+			are_outputs ? "outputs" : "inputs", name_endpoint(odd).text,
+			name_endpoint(other).text,
+			are_outputs
+				? "Linux makes a link each way: the probe fails, or they form a "
+				  "ring in which a search for a sink can panic the kernel."
+				: "Linux follows only outputs, so it makes no link.");
+	if (misfit(odd))
+		suggest(checker, "move this port of %s to \"%s\"", device_node_name(odd->owner),
+			are_outputs ? "in-ports" : "out-ports");
+	explain_lost_link(checker, are_outputs ? other : odd, are_outputs ? odd : other);
+	for (int i = 0; i < 2; i++) {
+		struct device_marks *marks = marks_of(checker, (i ? odd : other)->owner);
+
+		marks->inputs_explained = marks->outputs_explained = true;
+	}
+}
+
+static void check_direction(struct checker *checker, const struct endpoint *endpoint)
+{
+	const struct endpoint *remote = endpoint->remote;
+	const struct kind *kind = kind_of(endpoint->owner->kind);
+
+	if (remote && remote != endpoint && remote->remote == endpoint &&
+	    remote->direction == endpoint->direction) {
+		report_same_side(checker, endpoint);
+	} else if (endpoint->direction == INPUT) {
+		if (kind->inputs || !feeder_of(checker, endpoint))
+			return;
+		report_endpoint(checker, endpoint, "This %s has no input, but %s feeds it.",
+				device_title(endpoint->owner),
+				device_node_name(feeder_of(checker, endpoint)->owner));
+		explain_lost_link(checker, feeder_of(checker, endpoint), endpoint);
+	} else if (remote && remote->direction == OUTPUT && !lands_by_luck(checker, endpoint)) {
+		report_endpoint(checker, endpoint,
+				"Its " REMOTE
+				" names %s, not an input. Linux links the two devices "
+				"all the same, and captures nothing unless the hardware does too.",
+				name_endpoint(remote).text);
+		relate(checker, remote->owner->id);
+		explain_lost_link(checker, endpoint, waiting_input(checker, endpoint));
+	} else if (remote && !kind->outputs) {
+		report_endpoint(checker, endpoint, "This %s has no output, but is said to feed %s.",
+				device_title(endpoint->owner), device_node_name(remote->owner));
+		relate(checker, remote->owner->id);
+		explain_endpoint(checker, remote);
+	}
+}
+
+static const struct rule rules[] = {
+	{ .name = "ports-container-name",
+	  .severity = ERROR,
+	  .summary = "\"in-ports\" or \"out-ports\" is misspelt, or an endpoint is misplaced",
+	  .explanation =
+		  "Linux looks for outputs only under \"out-ports\", and climbs from an input "
+		  "to its device by these names. With \"in-port\" it takes the container "
+		  "for the device, and the component upstream waits for it for ever.",
+	  .fix = "nest each endpoint in a \"port\", in \"in-ports\" or \"out-ports\"",
+	  .check_endpoint = check_placement },
+	{ .name = "direction",
+	  .severity = ERROR,
+	  .summary = "An output is joined to an output, or an input to an input",
+	  .explanation = "A link runs from a port under \"out-ports\" to one under \"in-ports\". "
+			 "Linux checks neither that, nor that the hardware has such a port.",
+	  .fix = "join a port under \"out-ports\" to one under \"in-ports\"",
+	  .check_endpoint = check_direction },
+};
+
+const struct rule_group direction_rules = RULE_GROUP("Direction", rules);

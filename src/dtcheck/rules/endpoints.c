@@ -1,0 +1,149 @@
+/* Whether the two ends of each link name each other. */
+#include "common/spelling.h"
+#include "dtcheck/rules/partners.h"
+#include "dtcheck/traits.h"
+
+static void check_dangling(struct checker *checker, const struct endpoint *endpoint)
+{
+	const struct dt_node *target = endpoint->remote_node;
+	const struct endpoint *partner = endpoint->direction == OUTPUT
+						 ? waiting_input(checker, endpoint)
+						 : feeder_of(checker, endpoint);
+
+	if (!endpoint->has_remote || endpoint->remote)
+		return;
+	report_endpoint(checker, endpoint, "The " REMOTE " of %s names %s%s.",
+			name_port(endpoint).text, target ? target->name : "no node",
+			target ? ", which is not a component's endpoint" : "");
+	if (partner)
+		suggest(checker, "make it name the endpoint of %s", name_endpoint(partner).text);
+	if (endpoint->direction == INPUT) {
+		soften(checker, WARNING);
+		add_sentence(checker, "Linux follows only outputs, so it does not notice.");
+		relate(checker, partner ? partner->owner->id : NULL);
+		explain_endpoint(checker, partner);
+		return;
+	}
+	add_sentence(checker, "Linux makes no link, and logs nothing.");
+	explain_lost_link(checker, endpoint, partner);
+}
+
+static void point_at_misspelling(struct checker *checker, const struct dt_node *node)
+{
+	const char *name;
+
+	for (int at = -1; (name = dt_next_property(node, &at));) {
+		if (is_misspelling_of(name, REMOTE)) {
+			suggest(checker, "\"%s\" should be spelt \"" REMOTE "\"", name);
+			point_at(checker, node, name);
+			return;
+		}
+	}
+}
+
+static void check_one_way(struct checker *checker, const struct endpoint *endpoint)
+{
+	bool is_output = endpoint->direction == OUTPUT;
+	const struct endpoint *partner =
+		is_output ? waiting_input(checker, endpoint) : feeder_of(checker, endpoint);
+
+	if (endpoint->has_remote || !partner || endpoint_marks_of(checker, partner)->explained)
+		return;
+	report_endpoint(checker, endpoint, "There is no " REMOTE " on %s, though %s names it.",
+			name_port(endpoint).text, name_endpoint(partner).text);
+	point_at_misspelling(checker, endpoint->node);
+	if (is_output) {
+		add_sentence(checker, "Linux follows only outputs, so it makes no link, and logs "
+				      "nothing.");
+		explain_lost_link(checker, endpoint, partner);
+		return;
+	}
+	soften(checker, WARNING);
+	add_sentence(checker, "Linux follows only outputs, so the link works.");
+	relate(checker, partner->owner->id);
+	explain_endpoint(checker, partner);
+}
+
+static void check_output_is_named_back(struct checker *checker, const struct endpoint *output)
+{
+	const struct endpoint *target = output->remote, *waiting = waiting_input(checker, output);
+	const struct endpoint *rival = feeder_of(checker, target);
+
+	if (target->direction == OUTPUT) {
+		report_endpoint(checker, output,
+				"Its " REMOTE
+				" names %s, not the input. Linux takes only the device "
+				"and the number from it, so the link works by luck.",
+				name_endpoint(target).text);
+		soften(checker, WARNING);
+		relate(checker, target->owner->id);
+		explain_endpoint(checker, endpoint_marks_of(checker, output)->named_by_input);
+	} else if (waiting && rival == output) {
+		report_endpoint(checker, output,
+				"Its " REMOTE " names %s, but it is %s that names it back. Linux "
+				"believes the output; if the input is right, the trace is lost.",
+				name_endpoint(target).text, name_endpoint(waiting).text);
+		relate(checker, target->owner->id);
+		relate(checker, waiting->owner->id);
+		explain_endpoint(checker, target);
+		explain_endpoint(checker, waiting);
+	}
+}
+
+static void check_outputs(struct checker *checker)
+{
+	vector_foreach_item(link, &checker->topology->links) {
+		const struct endpoint *output = link->endpoint;
+
+		if (output && output->remote->remote != output &&
+		    !endpoint_marks_of(checker, output)->explained)
+			check_output_is_named_back(checker, output);
+	}
+}
+
+static void check_input(struct checker *checker, const struct endpoint *input)
+{
+	const struct endpoint *feeder = feeder_of(checker, input), *named = input->remote;
+
+	if (input->direction != INPUT || !named || (named == feeder && named->remote == input) ||
+	    (feeder && endpoint_marks_of(checker, feeder)->explained))
+		return;
+	report_endpoint(checker, input, "The " REMOTE " of %s names %s, but %s%s feeds it.",
+			name_port(input).text, name_endpoint(named).text,
+			feeder ? "it is " : "nothing", feeder ? name_endpoint(feeder).text : "");
+	soften(checker, WARNING);
+	add_sentence(checker, "Linux follows only outputs, and ignores this.");
+	relate(checker, named->owner->id);
+	relate(checker, feeder ? feeder->owner->id : NULL);
+}
+
+static const struct rule rules[] = {
+	{ .name = "endpoint-dangling",
+	  .severity = ERROR,
+	  .summary = "A remote-endpoint names nothing, or something that is no endpoint",
+	  .explanation =
+		  "It must name the \"endpoint\" node of another component, not its port or "
+		  "the component itself. On an input, which Linux does not follow, this is a "
+		  "warning.",
+	  .fix = "make it name the other component's endpoint",
+	  .check_endpoint = check_dangling },
+	{ .name = "endpoint-one-way",
+	  .severity = ERROR,
+	  .summary = "Only one end of a link names the other",
+	  .explanation =
+		  "If the output is the silent end there is no link, and enabling a source "
+		  "behind it gives EINVAL. If it is the input, the link works, and this is a "
+		  "warning. An input that nothing names may be left empty.",
+	  .fix = "give both endpoints a remote-endpoint that names the other",
+	  .check_endpoint = check_one_way },
+	{ .name = "endpoint-mismatch",
+	  .severity = ERROR,
+	  .summary = "The two ends of a link disagree",
+	  .explanation = "Linux believes the output. That is an error if it leaves the input that "
+			 "names the output unfed, and otherwise a warning.",
+	  .fix = "make the two remote-endpoint properties name each other",
+	  .check_board = check_outputs,
+	  .check_endpoint = check_input },
+};
+
+const struct rule_group endpoint_rules = RULE_GROUP("Endpoints", rules);

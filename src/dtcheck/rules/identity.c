@@ -1,0 +1,183 @@
+/* Whether Linux will make a device of the node, on the right bus, and what it says it is. */
+#include "dtcheck/checker.h"
+#include "dtcheck/traits.h"
+
+static const char *first_compatible(const struct cskit_device *device)
+{
+	const char *compatible = dt_string(device->described->node->compatible, 0);
+
+	return compatible ? compatible : "";
+}
+
+static bool check_misspelt(struct checker *checker, const struct cskit_device *device)
+{
+	const struct binding *meant = binding_resembling(first_compatible(device));
+
+	if (!meant)
+		return false;
+	report(checker, device, "No binding has the compatible \"%s\".", first_compatible(device));
+	suggest(checker, "write \"%s\"", meant->compatible);
+	if (is_primecell(device)) {
+		soften(checker, WARNING);
+		add_sentence(checker,
+			     "Linux goes by the hardware's ID, but tools go by the string.");
+	} else {
+		add_sentence(checker, "No driver binds to it, and nothing is logged.");
+		device_will_not_probe(checker, device);
+	}
+	return true;
+}
+
+static bool check_other_kind(struct checker *checker, const struct cskit_device *device)
+{
+	const struct binding *right = binding_for(device->kind, BUS_AMBA);
+
+	if (device->described->binding->kind == device->kind)
+		return false;
+	report(checker, device,
+	       "The compatible says \"%s\", but the name and the ports are those of this kind of "
+	       "device: %s. Linux goes by the hardware's ID, but tools go by the string.",
+	       device->described->binding->compatible, device_title(device));
+	soften(checker, WARNING);
+	if (right)
+		suggest(checker, "write \"%s\"", right->compatible);
+	return true;
+}
+
+static bool check_needless_registers(struct checker *checker, const struct cskit_device *device)
+{
+	const struct binding *binding = device->described->binding;
+	const struct binding *programmable = binding_for(device->kind, BUS_AMBA);
+	bool has_registers = dt_has(device->described->node, "reg");
+
+	if (binding->bus == BUS_AMBA)
+		return false;
+	if (is_primecell(device) && (!has_registers || !programmable)) {
+		report(checker, device,
+		       "\"%s\" is a platform device, but \"arm,primecell\" sends it to the AMBA bus, "
+		       "where it never binds.",
+		       binding->compatible);
+		suggest(checker, "remove \"arm,primecell\"");
+		device_will_not_probe(checker, device);
+		return true;
+	}
+	if (!has_registers || !programmable || device->kind == KIND_TNOC)
+		return false;
+	report(checker, device,
+	       "\"%s\" means that it has no registers, but the node has \"reg\". %s",
+	       binding->compatible,
+	       is_primecell(device)
+		       ? "With \"arm,primecell\", Linux goes by the hardware's ID instead."
+		       : "If it is programmable, Linux may leave it as it finds it.");
+	soften(checker, WARNING);
+	suggest(checker, "write \"%s\", \"arm,primecell\"; or remove \"reg\" if it really has none",
+		programmable->compatible);
+	return true;
+}
+
+static void check_compatible(struct checker *checker, const struct cskit_device *device)
+{
+	if (device->described->binding
+		    ? check_other_kind(checker, device) || check_needless_registers(checker, device)
+		    : check_misspelt(checker, device))
+		point_at(checker, device->described->node, "compatible");
+}
+
+static void check_primecell(struct checker *checker, const struct cskit_device *device)
+{
+	const struct binding *binding = device->described->binding;
+	const struct binding *registerless = binding_for(device->kind, BUS_PLATFORM);
+
+	if (!binding || binding->bus != BUS_AMBA || is_primecell(device))
+		return;
+	report(checker, device,
+	       "The compatible lacks \"arm,primecell\", so the node becomes a platform device that "
+	       "no driver binds to. Nothing is logged.");
+	point_at(checker, device->described->node, "compatible");
+	if (registerless && !dt_has(device->described->node, "reg"))
+		suggest(checker, "write \"%s\", since it has no registers",
+			registerless->compatible);
+	else
+		suggest(checker, "write compatible = \"%s\", \"arm,primecell\"",
+			binding->compatible);
+	device_will_not_probe(checker, device);
+}
+
+/* A parent with a compatible of its own may have a driver that populates it. */
+static const struct dt_node *find_closed_ancestor(const struct dt_node *node)
+{
+	for (node = node->parent; node->parent; node = node->parent) {
+		if (!node->compatible.value || dt_is_compatible(node, "arm,primecell"))
+			return node;
+	}
+	return NULL;
+}
+
+static void check_buses(struct checker *checker)
+{
+	const struct dt_node *reported = NULL;
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		const struct dt_node *bus = is_in_use(checker->topology, device)
+						    ? find_closed_ancestor(device->described->node)
+						    : NULL;
+
+		if (!bus)
+			continue;
+		if (bus != reported)
+			report(checker, device,
+			       "Its ancestor %s %s, so Linux makes no device of any node below that. "
+			       "Nothing is logged.",
+			       bus->name,
+			       bus->compatible.value ? "is a PrimeCell" : "has no compatible");
+		reported = bus;
+		relate(checker, device->id);
+		marks_of(checker, device)->stopped_by = checker->finding;
+	}
+}
+
+static void check_known(struct checker *checker, const struct cskit_device *device)
+{
+	if (device->kind == KIND_UNKNOWN && !binding_resembling(first_compatible(device)))
+		report_node(checker, device->described->node,
+			    "cskit does not know \"%s\", and assumes that it passes on or stores "
+			    "whatever trace it gets.",
+			    first_compatible(device));
+}
+
+static const struct rule rules[] = {
+	{ .name = "compatible-wrong",
+	  .severity = ERROR,
+	  .summary = "The compatible is misspelt, or contradicts the node",
+	  .explanation =
+		  "An AMBA driver is chosen by the hardware's ID, so a wrong string beside "
+		  "\"arm,primecell\" misleads only people and tools, and is a warning. So is a "
+		  "static funnel or replicator that has registers. It is an error where nothing "
+		  "can bind.",
+	  .fix = "use the compatible of the binding for this hardware",
+	  .check_device = check_compatible },
+	{ .name = "primecell-missing",
+	  .severity = ERROR,
+	  .summary = "An AMBA component lacks \"arm,primecell\"",
+	  .explanation = "That string, and not the first one, puts a node on the AMBA bus. Without "
+			 "it the node becomes a platform device, which no CoreSight driver takes.",
+	  .fix = "add \"arm,primecell\" as the last compatible",
+	  .check_device = check_primecell },
+	{ .name = "bus-unpopulated",
+	  .severity = ERROR,
+	  .summary = "A component is below a node that Linux does not look into",
+	  .explanation = "Linux makes devices of the root's children, and goes further down only "
+			 "through buses. A node with no compatible, or a PrimeCell, ends the walk.",
+	  .fix = "give the ancestor compatible = \"simple-bus\" and \"ranges\", or move the node "
+		 "out of it",
+	  .check_board = check_buses },
+	{ .name = "device-unknown",
+	  .severity = NOTE,
+	  .summary = "A component is of a kind that cskit does not know",
+	  .explanation = "Vendors add their own components. Their links are checked, but nothing "
+			 "that depends on what they are.",
+	  .fix = "none is needed if your kernel has a driver for it",
+	  .check_device = check_known },
+};
+
+const struct rule_group identity_rules = RULE_GROUP("What a node is", rules);

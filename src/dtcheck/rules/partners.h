@@ -1,0 +1,21 @@
+/*
+ * Who names whom. Linux follows only an output's "remote-endpoint", and takes from its target
+ * only the device and the port number: so a fault on the way back does no harm.
+ */
+#ifndef DTCHECK_RULES_PARTNERS_H
+#define DTCHECK_RULES_PARTNERS_H
+
+#include "dtcheck/checker.h"
+
+#define REMOTE "remote-endpoint"
+
+/* The output that names @input, or NULL. */
+const struct endpoint *feeder_of(const struct checker *checker, const struct endpoint *input);
+/* The input that names @output but which no output names, or NULL. */
+const struct endpoint *waiting_input(const struct checker *checker, const struct endpoint *output);
+
+/* Makes the latest finding account for the link that should join the two. @input may be NULL. */
+void explain_lost_link(struct checker *checker, const struct endpoint *output,
+		       const struct endpoint *input);
+
+#endif

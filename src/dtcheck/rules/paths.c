@@ -1,0 +1,231 @@
+/* The graph as a whole: can trace get from each source to a sink, and only forwards? */
+#include "topology/paths.h"
+
+#include "common/name_list.h"
+#include "dtcheck/checker.h"
+#include "dtcheck/traits.h"
+
+static bool is_cut_off_by(const struct link *link)
+{
+	return link->endpoint && device_is_enabled(link->from);
+}
+
+static void check_fed_while_disabled(struct checker *checker, const struct cskit_device *device)
+{
+	const struct cskit_device *first = NULL;
+	struct name_list feeders = { 0 };
+
+	if (device_is_enabled(device) || !kernel_is_before(checker, LINUX(7, 1)))
+		return;
+	vector_foreach_item(link, &device->inputs) {
+		if (is_cut_off_by(link)) {
+			name_list_add(&feeders, device_node_name(link->from));
+			first = first ? first : link->from;
+		}
+	}
+	if (!first)
+		return;
+	report_node(
+		checker, device->described->node,
+		"It is disabled, but an enabled component feeds it. Linux before 7.1 waits for it, "
+		"so %s never probe%s.",
+		name_list_join(&feeders).text, feeders.count == 1 ? "s" : "");
+	point_at(checker, device->described->disabled_by, "status");
+	vector_foreach_item(link, &device->inputs) {
+		if (!is_cut_off_by(link))
+			continue;
+		relate(checker, link->from->id);
+		explain_endpoint(checker, link->endpoint);
+		if (!marks_of(checker, link->from)->stopped_by)
+			marks_of(checker, link->from)->stopped_by = checker->finding;
+	}
+	if (feeders.count == 1)
+		trace_is_lost(checker, first, first);
+}
+
+static void report_ring(struct checker *checker, const struct rings *rings,
+			const struct cskit_device *first)
+{
+	struct cskit_error ignored;
+	char way[1024];
+
+	if (!checker_require(checker,
+			     rings_describe(rings, first, way, sizeof(way), &ignored) == 0))
+		return;
+	report(checker, first,
+	       "Its links form a ring: %s. The kernel's search for a sink keeps no record of where "
+	       "it has been; once it goes round, the stack overflows and the kernel panics.",
+	       way);
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (rings_group(rings, device) == rings_group(rings, first)) {
+			relate(checker, device->id);
+			marks_of(checker, device)->in_ring = true;
+		}
+	}
+}
+
+static void check_rings(struct checker *checker)
+{
+	AUTO_CLEAR(rings) rings = { .topology = checker->topology, .view = VIEW_ENABLED };
+	struct cskit_error ignored;
+
+	if (!checker_require(checker, rings_find(&rings, &ignored) == 0))
+		return;
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (rings_group(&rings, device) && !marks_of(checker, device)->in_ring)
+			report_ring(checker, &rings, device);
+	}
+}
+
+static bool may_keep_trace(const struct cskit_device *device)
+{
+	return device_is_enabled(device) &&
+	       (device_role(device) == ROLE_SINK || device_role(device) == ROLE_UNKNOWN);
+}
+
+static bool is_dead_end(const struct checker *checker, const struct cskit_device *device)
+{
+	const struct device_marks *marks = marks_of(checker, device);
+
+	if (!is_in_use(checker->topology, device) || may_keep_trace(device) ||
+	    marks->outputs_explained ||
+	    (device_role(device) == ROLE_HELPER && !device->inputs.count))
+		return false;
+	vector_foreach_item(link, &device->outputs) {
+		if (link_is_in_view(link, VIEW_ENABLED))
+			return false;
+	}
+	return true;
+}
+
+/* Leaves in @stranded all that can be reached from the sources which have no sink. */
+static bool find_stranded(struct checker *checker, struct search *stranded)
+{
+	const struct cskit_topology *topology = checker->topology;
+	AUTO_CLEAR(search) served = { .topology = topology,
+				      .view = VIEW_ENABLED,
+				      .upstream = true };
+	struct cskit_error ignored;
+	bool ok = true;
+
+	vector_foreach_item(device, &topology->devices) {
+		if (may_keep_trace(device))
+			ok = ok && search_from(&served, device, &ignored) == 0;
+	}
+	vector_foreach_item(device, &topology->devices) {
+		if (device_role(device) == ROLE_SOURCE && is_in_use(topology, device) &&
+		    !search_reached(&served, device))
+			ok = ok && search_from(stranded, device, &ignored) == 0;
+	}
+	return checker_require(checker, ok);
+}
+
+/* Sources of one kind that all lack an output are one oversight. */
+static void report_unwired_sources(struct checker *checker, const struct cskit_device *first)
+{
+	struct name_list names = { 0 };
+
+	report(checker, first, "This %s has no output%s, so enabling it fails with EINVAL.",
+	       device_title(first), first->kind == KIND_ETE ? " and no enabled TRBE" : "");
+	if (first->kind == KIND_ETE)
+		suggest(checker,
+			"add an \"arm,trace-buffer-extension\" node, or link each ETE to a "
+			"funnel with \"out-ports\"");
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (device == first || device->kind != first->kind || !is_dead_end(checker, device))
+			continue;
+		name_list_add(&names, device_node_name(device));
+		relate(checker, device->id);
+		marks_of(checker, device)->outputs_explained = true;
+	}
+	if (names.count)
+		add_sentence(checker, "The same goes for %s.", name_list_join(&names).text);
+}
+
+static bool has_enabled_input(const struct cskit_device *device)
+{
+	vector_foreach_item(link, &device->inputs) {
+		if (link_is_in_view(link, VIEW_ENABLED))
+			return true;
+	}
+	return false;
+}
+
+static void check_dead_ends(struct checker *checker)
+{
+	AUTO_CLEAR(search) stranded = { .topology = checker->topology, .view = VIEW_ENABLED };
+
+	if (!find_stranded(checker, &stranded))
+		return;
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (!is_dead_end(checker, device))
+			continue;
+		if (device_role(device) == ROLE_SOURCE) {
+			report_unwired_sources(checker, device);
+		} else if (search_reached(&stranded, device)) {
+			report(checker, device,
+			       "It has no output to an enabled component, so enabling a source "
+			       "behind it fails with EINVAL.");
+			trace_is_lost(checker, device, NULL);
+		} else if (device_role(device) == ROLE_LINK && has_enabled_input(device)) {
+			report(checker, device,
+			       "It has no output to an enabled component, though no source needs it.");
+			soften(checker, WARNING);
+		} else {
+			continue;
+		}
+		checker->has_dead_end = true;
+	}
+}
+
+static void check_has_input(struct checker *checker, const struct cskit_device *device)
+{
+	const struct device_marks *marks = marks_of(checker, device);
+
+	if (!device_is_enabled(device) || device->kind == KIND_UNKNOWN ||
+	    !kind_of(device->kind)->inputs || device->inputs.count || marks->inputs_explained)
+		return;
+	/* An empty input is very likely the other half of a dead end. */
+	vector_foreach_item(endpoint, &device->described->endpoints) {
+		if (endpoint->direction == INPUT && checker->has_dead_end)
+			return;
+	}
+	report(checker, device, "Nothing feeds this %s, so no trace can pass through it.",
+	       device_title(device));
+}
+
+static const struct rule rules[] = {
+	{ .name = "link-into-disabled",
+	  .severity = ERROR,
+	  .summary = "An enabled output leads to a disabled node",
+	  .explanation =
+		  "The component in front waits for the disabled one, and so never probes. A "
+		  "disabled TPIU thus takes with it the replicator that feeds it, and the way "
+		  "to the ETR. Linux 7.1 skips such a link. A disabled source does no harm.",
+	  .fix = "enable the node; or disable what feeds it, or delete that output port",
+	  .check_device = check_fed_while_disabled },
+	{ .name = "cycle",
+	  .severity = ERROR,
+	  .summary = "Links form a ring",
+	  .explanation =
+		  "Probing and reading sysfs are safe. Enabling a source, through sysfs or "
+		  "perf, panics the kernel if the search goes round before it meets the sink. "
+		  "The hardware may really have the ring; Linux must still not be told of it.",
+	  .fix = "delete one link of the ring, with the ports at both of its ends",
+	  .check_board = check_rings },
+	{ .name = "no-path",
+	  .severity = ERROR,
+	  .summary = "A source reaches no sink",
+	  .explanation = "The finding is at the component where the trace stops, and lists the "
+			 "sources behind it. A dead end that no source depends on is a warning.",
+	  .fix = "link its output to the next component on the way to a sink",
+	  .check_board = check_dead_ends },
+	{ .name = "link-without-input",
+	  .severity = WARNING,
+	  .summary = "Nothing feeds a funnel, replicator or sink",
+	  .explanation = "It probes and does no harm, but a link has probably been left out.",
+	  .fix = "describe what feeds it under \"in-ports\", or remove the node",
+	  .check_device = check_has_input },
+};
+
+const struct rule_group path_rules = RULE_GROUP("Paths", rules);

@@ -1,0 +1,224 @@
+/* Port numbers, which come from a port's "reg" and never from its name. */
+#include "common/number.h"
+#include "common/number_map.h"
+#include "dtcheck/rules/partners.h"
+#include "dtcheck/traits.h"
+
+static bool is_live(const struct link *link)
+{
+	return link->endpoint && device_is_enabled(link->from);
+}
+
+static void report_shared_input(struct checker *checker, const struct link *first,
+				const struct link *second)
+{
+	const struct endpoint *a = first->endpoint, *b = second->endpoint;
+	const struct endpoint *odd = a->remote->remote == a ? b : a, *other = odd == a ? b : a;
+
+	if (a->remote == b->remote) {
+		report_endpoint(checker, odd, "It feeds %s, as %s does.",
+				name_endpoint(odd->remote).text, device_node_name(other->owner));
+		if (waiting_input(checker, odd))
+			suggest(checker, "make its " REMOTE " name %s, which names it",
+				name_endpoint(waiting_input(checker, odd)).text);
+		explain_endpoint(checker, waiting_input(checker, odd));
+	} else {
+		report_endpoint(checker, b->remote, "Both %s and %s feed its input %u.",
+				device_node_name(a->owner), device_node_name(b->owner),
+				b->remote->port);
+		point_at(checker, b->remote->node->parent, "reg");
+		explain_endpoint(checker, a->remote);
+	}
+	add_sentence(checker, "A probe then fails with \"cannot create duplicate filename\" (error "
+			      "-17), and the trace of one of them is lost.");
+	relate(checker, a->owner->id);
+	relate(checker, b->owner->id);
+	relate(checker, first->to->id);
+	for (int i = 0; i < 3; i++) {
+		const struct cskit_device *device = i == 2 ? first->to : (i ? a : b)->owner;
+
+		if (!marks_of(checker, device)->stopped_by)
+			marks_of(checker, device)->stopped_by = checker->finding;
+	}
+}
+
+static void report_shared_output(struct checker *checker, const struct link *first,
+				 const struct link *second)
+{
+	report_endpoint(checker, second->endpoint,
+			"Its outputs to %s and %s both have the number %u, so its probe fails with "
+			"\"Duplicate output port\" (error -22).",
+			device_node_name(first->to), device_node_name(second->to),
+			second->endpoint->port);
+	point_at(checker, second->endpoint->node->parent, "reg");
+	explain_endpoint(checker, first->endpoint);
+	device_will_not_probe(checker, second->from);
+}
+
+static void check_side(struct checker *checker, const struct cskit_device *device,
+		       enum direction side)
+{
+	struct number_map users = { 0 };
+
+	vector_foreach_item(link, side == INPUT ? &device->inputs : &device->outputs) {
+		uint64_t port = (uint64_t)(side == INPUT ? link->to_port : link->from_port);
+		const struct link *first = number_map_get(&users, port);
+
+		if (!is_live(link) || endpoint_marks_of(checker, link->endpoint)->explained)
+			continue;
+		if (!first)
+			checker_require(checker,
+					number_map_put(&checker->scratch, &users, port, link));
+		else if (side == INPUT)
+			report_shared_input(checker, first, link);
+		else
+			report_shared_output(checker, first, link);
+	}
+}
+
+static void check_shared(struct checker *checker, const struct cskit_device *device)
+{
+	if (!device_is_enabled(device))
+		return;
+	if (device->inputs.count > 1)
+		check_side(checker, device, INPUT);
+	if (device->outputs.count > 1)
+		check_side(checker, device, OUTPUT);
+}
+
+static uint32_t port_count(const struct endpoint *endpoint)
+{
+	const struct kind *kind = kind_of(endpoint->owner->kind);
+
+	return endpoint->direction == INPUT ? kind->inputs : kind->outputs;
+}
+
+static bool is_out_of_range(const struct endpoint *endpoint)
+{
+	return port_count(endpoint) != ANY_PORT_COUNT && endpoint->port >= port_count(endpoint);
+}
+
+static bool selects(const struct endpoint *endpoint)
+{
+	return port_number_selects(endpoint->owner, endpoint->direction);
+}
+
+static void check_range(struct checker *checker, const struct endpoint *endpoint)
+{
+	const struct endpoint *feeder = feeder_of(checker, endpoint);
+	bool is_input = endpoint->direction == INPUT;
+
+	if (!selects(endpoint) || !is_out_of_range(endpoint))
+		return;
+	report(checker, endpoint->owner, "It has %s, but the hardware has only 0 to %u. %s",
+	       name_port(endpoint).text, port_count(endpoint) - 1,
+	       is_input
+		       ? "Enabling it succeeds and captures nothing."
+		       : "Enabling it fails with EINVAL, and after that every output gives EBUSY.");
+	point_at(checker, endpoint->node->parent, "reg");
+	if (is_input && feeder)
+		trace_is_lost(checker, feeder->owner, endpoint->owner);
+	else if (!is_input && endpoint->remote)
+		trace_is_lost(checker, endpoint->owner, endpoint->remote->owner);
+	else
+		soften(checker, WARNING);
+}
+
+static bool check_name_and_reg(struct checker *checker, const struct endpoint *endpoint)
+{
+	const struct dt_node *port = endpoint->node->parent;
+	const char *at = strchr(port->name, '@');
+	uint64_t named;
+
+	if (!at || (parse_hex(at + 1, &named) && named == endpoint->port))
+		return false;
+	if (!dt_has(port, "reg")) {
+		report(checker, endpoint->owner,
+		       "%s has no \"reg\", so Linux takes it for number 0.", port->name);
+		suggest(checker, "add reg = <0x%s>", at + 1);
+		if (selects(endpoint))
+			add_sentence(checker,
+				     "It then opens the wrong port, and captures nothing.");
+		else
+			soften(checker, WARNING);
+		return true;
+	}
+	report(checker, endpoint->owner,
+	       "%s has reg = <%u>, and that is the number that Linux uses.", port->name,
+	       endpoint->port);
+	soften(checker, WARNING);
+	if (parse_number(at + 1, &named) && named == endpoint->port)
+		suggest(checker, "call it port@%x: a unit address is in hex", endpoint->port);
+	else if (selects(endpoint))
+		add_sentence(checker, "If the name is the right one, the trace is lost.");
+	return true;
+}
+
+/* Only the port's own neighbours are looked at: two of them are enough to tell. */
+static bool has_numbered_sibling(const struct dt_node *port)
+{
+	const struct dt_node *first = port->parent->first_child;
+
+	return (port->next_sibling && strchr(port->next_sibling->name, '@')) ||
+	       (first != port && strchr(first->name, '@'));
+}
+
+static void check_number(struct checker *checker, const struct endpoint *endpoint)
+{
+	const struct dt_node *port = endpoint->node->parent;
+
+	if (selects(endpoint) && is_out_of_range(endpoint))
+		return;
+	/* In the old form, inputs and outputs share the names but each count from 0. */
+	if (!endpoint->legacy && check_name_and_reg(checker, endpoint)) {
+		point_at(checker, port, "reg");
+		return;
+	}
+	if (port_count(endpoint) && is_out_of_range(endpoint)) {
+		report(checker, endpoint->owner,
+		       "It has %s, which this %s cannot have. Linux does not use the number.",
+		       name_port(endpoint).text, device_title(endpoint->owner));
+		suggest(checker, port_count(endpoint) == 1
+					 ? "use one plain \"port\", with no \"reg\""
+					 : "number the ports from 0");
+	} else if (!endpoint->legacy && !strchr(port->name, '@') && has_numbered_sibling(port)) {
+		report(checker, endpoint->owner,
+		       "A plain \"port\" stands among numbered ones. Linux takes it for number %u.",
+		       endpoint->port);
+		suggest(checker, "call it port@%x, with reg = <%u>", endpoint->port,
+			endpoint->port);
+	} else {
+		return;
+	}
+	soften(checker, WARNING);
+	point_at(checker, port, "reg");
+}
+
+static const struct rule rules[] = {
+	{ .name = "port-shared",
+	  .severity = ERROR,
+	  .summary = "Two links use one port",
+	  .explanation =
+		  "Each port carries one link. A port without \"reg\" is number 0, whatever it "
+		  "is called.",
+	  .fix = "give each link a port of its own, with the number from the chip's manual",
+	  .check_device = check_shared },
+	{ .name = "port-range",
+	  .severity = ERROR,
+	  .summary = "A funnel, replicator or TPDA port that the hardware does not have",
+	  .explanation =
+		  "A funnel has inputs 0 to 7, a replicator outputs 0 and 1, and a TPDA inputs "
+		  "0 to 31. The driver uses the number without checking it.",
+	  .fix = "set the port's \"reg\" to the number from the chip's manual",
+	  .check_endpoint = check_range },
+	{ .name = "port-number",
+	  .severity = ERROR,
+	  .summary = "A port's name and its \"reg\" disagree, or are ill-formed",
+	  .explanation =
+		  "Linux reads only \"reg\". This is an error where a missing \"reg\" makes it "
+		  "open port 0 of a programmable device, and otherwise a warning.",
+	  .fix = "make the port's name and its \"reg\" agree",
+	  .check_endpoint = check_number },
+};
+
+const struct rule_group port_rules = RULE_GROUP("Ports", rules);

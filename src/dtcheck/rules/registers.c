@@ -1,0 +1,192 @@
+/* "reg", and the unit address that should repeat it. */
+#include <inttypes.h>
+
+#include "common/number.h"
+#include "dtcheck/checker.h"
+#include "dtcheck/traits.h"
+
+#define COMPONENT_SIZE 0x1000
+
+static bool needs_registers(const struct checker *checker, const struct cskit_device *device)
+{
+	return is_on_amba_bus(device) && !marks_of(checker, device)->stopped_by;
+}
+
+static void blame_registers(struct checker *checker, const struct cskit_device *device)
+{
+	point_at(checker, device->described->node, "reg");
+	marks_of(checker, device)->address_explained = true;
+	device_will_not_probe(checker, device);
+}
+
+static void check_present(struct checker *checker, const struct cskit_device *device)
+{
+	const struct description *described = device->described;
+
+	if (!needs_registers(checker, device) || device_has_address(device))
+		return;
+	if (described->registers.state == DT_REGION_ABSENT) {
+		report(checker, device, "%s",
+		       dt_has(described->node, "reg")
+			       ? "\"reg\" is shorter than its bus's #address-cells and #size-cells ask."
+			       : "It has no \"reg\".");
+	} else {
+		report(checker, device,
+		       "Its address %#" PRIx64
+		       " cannot be translated: a bus above it has no sizes, "
+		       "or no \"ranges\" that covers it.",
+		       described->registers.bus_address);
+		suggest(checker, "correct \"reg\", or the \"ranges\" of the buses above the node");
+	}
+	add_sentence(checker,
+		     "Linux makes no device, and logs \"of_address_to_resource() failed\".");
+	blame_registers(checker, device);
+}
+
+static void check_size(struct checker *checker, const struct cskit_device *device)
+{
+	const struct dt_region *region = &device->described->registers;
+
+	if (!needs_registers(checker, device) || !device_has_address(device) ||
+	    device->kind == KIND_UNKNOWN || device->kind == KIND_TNOC ||
+	    (region->size == COMPONENT_SIZE && region->address % COMPONENT_SIZE == 0))
+		return;
+	report(checker, device,
+	       "Its registers are given as %#" PRIx64 " bytes at %#" PRIx64 ", but a component is "
+	       "one aligned 4 KiB block, and Linux reads the ID from the end of the window.",
+	       region->size, region->address);
+	if (dt_get_u32(device->described->node, "arm,primecell-periphid", 0)) {
+		soften(checker, WARNING);
+		point_at(checker, device->described->node, "reg");
+		add_sentence(checker, "Only \"arm,primecell-periphid\" hides that.");
+		return;
+	}
+	add_sentence(checker, "The probe is deferred for ever, or the read faults.");
+	blame_registers(checker, device);
+}
+
+static bool name_matches_address(const struct cskit_device *device)
+{
+	const char *at = strchr(device->described->node->name, '@');
+	uint64_t address;
+
+	return at && parse_hex(at + 1, &address) &&
+	       address == device->described->registers.bus_address;
+}
+
+struct window {
+	const struct cskit_device *device;
+	uint64_t first, last;
+};
+
+static int compare_windows(const void *left, const void *right)
+{
+	const struct window *a = left, *b = right;
+
+	if (a->first != b->first)
+		return COMPARE(a->first, b->first);
+	return COMPARE(a->device->index, b->device->index);
+}
+
+static void report_overlap(struct checker *checker, const struct cskit_device *one,
+			   const struct cskit_device *other, uint64_t address)
+{
+	const struct cskit_device *later = one->index > other->index ? one : other;
+	const struct cskit_device *earlier = later == one ? other : one;
+	bool earlier_is_odd = !name_matches_address(earlier) && name_matches_address(later);
+
+	report(checker, earlier_is_odd ? earlier : later,
+	       "It shares the registers at %#" PRIx64
+	       " with %s. Linux makes no device of the later "
+	       "node, %s, and logs \"amba_device_add() failed (-16)\"; its neighbours then wait for "
+	       "it for ever.",
+	       address, device_node_name(earlier_is_odd ? later : earlier),
+	       device_node_name(later));
+	relate(checker, earlier->id);
+	relate(checker, later->id);
+	blame_registers(checker, later);
+	point_at(checker, checker->finding->device->described->node, "reg");
+	marks_of(checker, earlier)->address_explained = earlier_is_odd;
+}
+
+static void check_overlaps(struct checker *checker)
+{
+	struct window *windows =
+		checker_alloc(checker, checker->topology->devices.count, sizeof(*windows));
+	size_t count = 0;
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		const struct dt_region *region;
+
+		if (!windows || !is_in_use(checker->topology, device) ||
+		    !needs_registers(checker, device) || !device_has_address(device))
+			continue;
+		region = &device->described->registers;
+		windows[count++] = (struct window){ device, region->address,
+						    region->address + (region->size - 1) };
+	}
+	if (count)
+		qsort(windows, count, sizeof(*windows), compare_windows);
+	for (size_t i = 1, widest = 0; i < count; i++) {
+		if (windows[i].first <= windows[widest].last)
+			report_overlap(checker, windows[widest].device, windows[i].device,
+				       windows[i].first);
+		if (windows[i].last > windows[widest].last)
+			widest = i;
+	}
+}
+
+static void check_unit_address(struct checker *checker, const struct cskit_device *device)
+{
+	const struct dt_node *node = device->described->node;
+	uint64_t address = device->described->registers.bus_address;
+
+	if (device->described->registers.state == DT_REGION_ABSENT ||
+	    device->kind == KIND_UNKNOWN || name_matches_address(device) ||
+	    marks_of(checker, device)->address_explained)
+		return;
+	report(checker, device,
+	       "Its name does not end in @%" PRIx64 ", the address in \"reg\". Linux uses \"reg\"; "
+	       "if the name is the right one, it drives the wrong hardware.",
+	       address);
+	suggest(checker, "call the node %.*s@%" PRIx64 ", or correct \"reg\"",
+		(int)strcspn(node->name, "@"), node->name, address);
+}
+
+static const struct rule rules[] = {
+	{ .name = "reg-missing",
+	  .severity = ERROR,
+	  .summary = "An AMBA component has no usable \"reg\"",
+	  .explanation =
+		  "The address must be there in full, and each bus above the node must map it "
+		  "through \"ranges\".",
+	  .fix = "give the address and size of its registers in \"reg\"",
+	  .check_device = check_present },
+	{ .name = "reg-size",
+	  .severity = ERROR,
+	  .summary = "The register window does not end at the ID registers",
+	  .explanation =
+		  "The AMBA bus identifies a component by the last 32 bytes of its window. A "
+		  "memory map often gives each component 64 KiB, of which only the first 4 KiB "
+		  "answer. With an ID override, this is a warning.",
+	  .fix = "give the component's base address, and 0x1000 as the size",
+	  .check_device = check_size },
+	{ .name = "reg-overlap",
+	  .severity = ERROR,
+	  .summary = "Two enabled components share registers",
+	  .explanation =
+		  "The node that comes later in the tree gets no device, whichever of the two "
+		  "is at fault.",
+	  .fix = "correct the \"reg\" of one of them",
+	  .check_board = check_overlaps },
+	{ .name = "reg-unit-address",
+	  .severity = WARNING,
+	  .summary = "A node's name and its \"reg\" disagree",
+	  .explanation = "The part after \"@\" is the first address of \"reg\", as one hex number. "
+			 "Linux ignores it, but a difference often means that a copied node was "
+			 "only half edited.",
+	  .fix = "make the name and \"reg\" agree",
+	  .check_device = check_unit_address },
+};
+
+const struct rule_group register_rules = RULE_GROUP("Registers", rules);

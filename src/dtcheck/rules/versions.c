@@ -1,0 +1,150 @@
+/* Forms that are too old, or too new for the kernel that --linux names. */
+#include "dtcheck/checker.h"
+#include "dtcheck/traits.h"
+
+static const struct endpoint *find_form(const struct cskit_device *device, bool legacy)
+{
+	vector_foreach_item(endpoint, &device->described->endpoints) {
+		if (endpoint->legacy == legacy && !endpoint->misplaced)
+			return endpoint;
+	}
+	return NULL;
+}
+
+/* One finding, for the first device that has ports of that form, with the rest related. */
+static bool report_form(struct checker *checker, bool legacy, const char *problem)
+{
+	size_t count = 0;
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		const struct endpoint *endpoint = is_subject_to_rules(checker->topology, device)
+							  ? find_form(device, legacy)
+							  : NULL;
+
+		if (!endpoint || device->kind == KIND_UNKNOWN ||
+		    (!legacy && !device_is_enabled(device)))
+			continue;
+		if (count++ == 0) {
+			report_node(checker, device->described->node, "%s", problem);
+			point_at(checker, endpoint->container, NULL);
+		}
+		relate(checker, device->id);
+	}
+	if (count > 1)
+		add_sentence(checker, "The same goes for %zu more node%s.", count - 1,
+			     plural(count - 1));
+	return count;
+}
+
+static void check_old_ports(struct checker *checker)
+{
+	if (!kernel_is_before(checker, LINUX(4, 20)) &&
+	    report_form(
+		    checker, true,
+		    "It has \"port\" or \"ports\", the form before Linux 4.20. That still works; "
+		    "the kernel logs \"Uses obsolete Coresight DT bindings\"."))
+		suggest(checker, "put inputs under \"in-ports\" and outputs under \"out-ports\", "
+				 "and remove \"slave-mode\"");
+}
+
+static void check_old_compatible(struct checker *checker, const struct cskit_device *device)
+{
+	const struct binding *binding = device->described->binding;
+
+	if (!binding || !binding->replacement || kernel_is_before(checker, LINUX(5, 2)))
+		return;
+	report_node(checker, device->described->node,
+		    "The compatible \"%s\" is obsolete, though it still works.",
+		    binding->compatible);
+	point_at(checker, device->described->node, "compatible");
+	suggest(checker, "write \"%s\"", binding->replacement);
+}
+
+static void check_new_ports(struct checker *checker)
+{
+	if (kernel_is_before(checker, LINUX(4, 20)) &&
+	    report_form(
+		    checker, false,
+		    "Linux before 4.20 does not read \"in-ports\" or \"out-ports\", so it makes "
+		    "no link here, and logs nothing."))
+		suggest(checker,
+			"put the ports under \"ports\", with \"slave-mode\" in each input's "
+			"endpoint");
+}
+
+static void check_new_compatible(struct checker *checker, const struct cskit_device *device)
+{
+	const struct binding *binding = device->described->binding;
+	uint32_t version = checker->topology->linux_version;
+
+	if (!binding || version == LINUX_UNKNOWN || version >= binding->since ||
+	    !device_is_enabled(device) || device->probed)
+		return;
+	report(checker, device,
+	       "Linux %s has no driver for \"%s\", unless it was backported: that came in about %s.",
+	       linux_format(version).text, binding->compatible, linux_format(binding->since).text);
+	point_at(checker, device->described->node, "compatible");
+	if (device_role(device) == ROLE_HELPER || device->kind == KIND_TPDM ||
+	    device->kind == KIND_TPDA)
+		soften(checker, WARNING);
+	if (device->kind == KIND_REPLICATOR)
+		suggest(checker, "write \"arm,coresight-replicator\" for this kernel");
+	device_will_not_probe(checker, device);
+}
+
+static void check_port_gaps(struct checker *checker, const struct cskit_device *device)
+{
+	enum direction side = device->kind == KIND_FUNNEL ? INPUT : OUTPUT;
+	const struct endpoint *highest = NULL;
+	size_t count = 0;
+
+	if (!kernel_is_before(checker, LINUX(5, 8)) || !device_is_enabled(device) ||
+	    (device->kind != KIND_FUNNEL && device->kind != KIND_REPLICATOR))
+		return;
+	vector_foreach_item(endpoint, &device->described->endpoints) {
+		if (endpoint->direction != side)
+			continue;
+		count++;
+		if (endpoint->remote && (!highest || endpoint->port > highest->port))
+			highest = endpoint;
+	}
+	if (!highest || highest->port < count)
+		return;
+	report(checker, device,
+	       "It uses %s but lists only %zu. Linux before 5.8 sizes an array by that count and "
+	       "indexes it by the number, so enabling this path corrupts kernel memory.",
+	       name_port(highest).text, count);
+	point_at(checker, highest->node->parent, "reg");
+}
+
+static const struct rule rules[] = {
+	{ .name = "deprecated",
+	  .severity = WARNING,
+	  .summary = "An obsolete compatible or port layout",
+	  .explanation = "Linux 4.20 replaced \"ports\" and \"slave-mode\" by \"in-ports\" and "
+			 "\"out-ports\", and 5.2 split funnels and replicators into static and "
+			 "dynamic ones. The old forms still work, and log a warning. This rule is "
+			 "quiet when --linux names a kernel that needs them.",
+	  .fix = "use the current binding",
+	  .check_board = check_old_ports,
+	  .check_device = check_old_compatible },
+	{ .name = "binding-too-new",
+	  .severity = ERROR,
+	  .summary = "The kernel is older than a form that the tree uses",
+	  .explanation =
+		  "A kernel ignores what it does not know, without a message. This rule "
+		  "applies only when the version is known: from --linux, or from the running "
+		  "kernel. A part that CPU trace does not need gives a warning.",
+	  .fix = "use a newer kernel, or disable the node",
+	  .check_board = check_new_ports,
+	  .check_device = check_new_compatible },
+	{ .name = "port-gap",
+	  .severity = ERROR,
+	  .summary = "Port numbers have gaps, on Linux before 5.8",
+	  .explanation = "Those kernels keep one reference count for each endpoint of a funnel or "
+			 "replicator, but look it up by port number.",
+	  .fix = "list the lower ports too, each with an empty endpoint, or use Linux 5.8 or later",
+	  .check_device = check_port_gaps },
+};
+
+const struct rule_group version_rules = RULE_GROUP("Kernel versions", rules);

@@ -1,0 +1,69 @@
+#include "dtcheck/traits.h"
+
+#include "common/text.h"
+#include "topology/device.h"
+#include "topology/tree/node.h"
+
+bool is_primecell(const struct cskit_device *device)
+{
+	return dt_is_compatible(device->described->node, "arm,primecell");
+}
+
+bool is_on_amba_bus(const struct cskit_device *device)
+{
+	const struct binding *binding = device->described->binding;
+
+	return is_primecell(device) && (!binding || binding->bus == BUS_AMBA);
+}
+
+/* Some trees name a tracer only to keep its power domain on for an external debugger. */
+static bool is_placeholder(const struct cskit_device *device)
+{
+	const struct description *described = device->described;
+
+	return described->binding && described->binding->bus == BUS_AMBA &&
+	       described->registers.state == DT_REGION_ABSENT && !described->endpoints.count &&
+	       !described->cpu && !is_primecell(device);
+}
+
+bool is_subject_to_rules(const struct cskit_topology *topology, const struct cskit_device *device)
+{
+	return device->described && !is_placeholder(device) &&
+	       topology_use(topology, device->described->node)->device == device;
+}
+
+bool is_in_use(const struct cskit_topology *topology, const struct cskit_device *device)
+{
+	return device_is_enabled(device) && is_subject_to_rules(topology, device);
+}
+
+bool port_number_selects(const struct cskit_device *device, enum direction direction)
+{
+	if (device->variant == VARIANT_STATIC)
+		return false;
+	if (direction == OUTPUT)
+		return device->kind == KIND_REPLICATOR;
+	return device->kind == KIND_FUNNEL || device->kind == KIND_TPDA;
+}
+
+struct endpoint_name name_port(const struct endpoint *endpoint)
+{
+	const struct kind *kind = kind_of(endpoint->owner->kind);
+	bool is_input = endpoint->direction == INPUT;
+	const char *side = is_input ? "input" : "output";
+	struct endpoint_name name;
+
+	if (endpoint->port || (is_input ? kind->inputs : kind->outputs) > 1)
+		text_format(name.text, sizeof(name.text), "%s %u", side, endpoint->port);
+	else
+		text_format(name.text, sizeof(name.text), "the %s", side);
+	return name;
+}
+
+struct endpoint_name name_endpoint(const struct endpoint *endpoint)
+{
+	struct endpoint_name name = name_port(endpoint);
+
+	text_append(name.text, sizeof(name.text), " of %s", device_node_name(endpoint->owner));
+	return name;
+}

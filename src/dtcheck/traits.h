@@ -1,0 +1,28 @@
+/* Questions about a described device that rules of more than one group ask. */
+#ifndef DTCHECK_TRAITS_H
+#define DTCHECK_TRAITS_H
+
+#include "topology/topology.h"
+
+/* Described, more than a placeholder, and for the TRBEs, which share a node, the first. */
+bool is_subject_to_rules(const struct cskit_topology *topology, const struct cskit_device *device);
+/* The same, and enabled. */
+bool is_in_use(const struct cskit_topology *topology, const struct cskit_device *device);
+
+bool is_primecell(const struct cskit_device *device);
+/* It has "arm,primecell", and its compatible does not say that it should not. */
+bool is_on_amba_bus(const struct cskit_device *device);
+
+/* Whether the driver opens one port or another by its number, on that side of the device. */
+bool port_number_selects(const struct cskit_device *device, enum direction direction);
+
+struct endpoint_name {
+	char text[320];
+};
+
+/* "input 3", "the output": for a sentence about its own device. */
+struct endpoint_name name_port(const struct endpoint *endpoint);
+/* "input 3 of funnel@1000" */
+struct endpoint_name name_endpoint(const struct endpoint *endpoint);
+
+#endif

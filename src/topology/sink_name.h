@@ -1,0 +1,35 @@
+/* What sinks are called in sysfs, and whether perf can be told that name. */
+#ifndef TOPOLOGY_SINK_NAME_H
+#define TOPOLOGY_SINK_NAME_H
+
+#include "topology/topology.h"
+
+/* All that perf accepts in a name after "@". */
+#define PERF_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
+
+enum name_origin {
+	NAME_PROBED,	 /* read from sysfs */
+	NAME_FROM_NODE,	 /* ADDRESS.nodename, up to Linux 5.2 */
+	NAME_BY_VENDOR,	 /* the "coresight-name" property */
+	NAME_IS_GUESSED, /* the kind and the number are known only on the board */
+};
+
+enum perf_trouble {
+	PERF_PARSES,
+	PERF_BAD_CHARACTER,
+	PERF_TAKES_FOR_BPF,
+};
+
+struct sink_name {
+	const char *text; /* NULL for all but the enabled sinks that perf can record into */
+	enum name_origin origin;
+	enum perf_trouble trouble;
+};
+
+/* Returns one for each device, by index, or NULL when memory runs out. */
+struct sink_name *name_sinks(struct arena *arena, const struct cskit_topology *topology);
+
+/* "etr", "etf" or "etb": what @sink is, or for a TMC in a tree alone, what it looks like. */
+const char *sink_short_kind(const struct cskit_device *sink);
+
+#endif

@@ -1,0 +1,84 @@
+#include "topology/tree/load.h"
+
+#include <fcntl.h>
+
+#include "common/number.h"
+#include "topology/tree/location.h"
+#include "topology/tree/overlay.h"
+#include "topology/tree/source.h"
+
+int read_input_file(const char *path, size_t limit, struct bytes *contents,
+		    struct cskit_error *error)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int ret = fd < 0 ? negative_errno() : file_read_all(fd, limit, contents);
+
+	if (ret == -EFBIG)
+		return error_set(error, ret, NULL, "larger than the limit of %s",
+				 format_size(limit).text);
+	if (ret < 0)
+		return error_set(error, ret, NULL, "%s", strerror(-ret));
+	return contents->size ? 0 : error_set(error, -EINVAL, NULL, "the file is empty");
+}
+
+bool tree_is_recognised(const struct bytes *contents)
+{
+	return devicetree_has_magic(contents) || dts_is_recognised(contents);
+}
+
+/* @compiled keeps the listing, if there is one. */
+static struct devicetree *parse(const char *path, struct bytes *contents,
+				const struct tree_options *options,
+				struct compiled_source *compiled, struct cskit_error *error)
+{
+	if (devicetree_has_magic(contents))
+		return devicetree_new(contents, error);
+	if (!dts_is_recognised(contents)) {
+		error_set(error, -EINVAL, NULL, "not a device tree, compiled or in source");
+		return NULL;
+	}
+	if (dts_compile(path, contents, &options->include_folders, compiled, error) < 0)
+		return NULL;
+	return devicetree_new(&compiled->blob, error);
+}
+
+static struct devicetree *with_overlay(const struct devicetree *base, const char *path,
+				       const struct tree_options *options,
+				       struct cskit_error *error)
+{
+	AUTO_CLEAR(compiled_source) compiled = { 0 };
+	AUTO_CLEAR(bytes) contents = { 0 };
+	AUTO(devicetree) overlay = NULL;
+	struct devicetree *merged = NULL;
+
+	if (read_input_file(path, DT_MAX_SIZE, &contents, error) == 0)
+		overlay = parse(path, &contents, options, &compiled, error);
+	if (overlay)
+		merged = devicetree_apply_overlay(base, overlay, error);
+	if (!merged)
+		error_prefix(error, "overlay %s", path);
+	return merged;
+}
+
+struct devicetree *tree_load(const char *path, struct bytes *contents,
+			     const struct tree_options *options, struct cskit_error *error)
+{
+	AUTO_CLEAR(compiled_source) compiled = { 0 };
+	AUTO(devicetree) tree = parse(path, contents, options, &compiled, error);
+
+	if (!tree)
+		return NULL;
+	if (devicetree_is_overlay(tree)) {
+		error_set(error, -EINVAL, "give its base tree, and this file with --overlay",
+			  "an overlay is not a whole board");
+		return NULL;
+	}
+	vector_foreach_item(overlay, &options->overlays) {
+		AUTO(devicetree) base = TAKE(tree);
+
+		tree = with_overlay(base, overlay, options, error);
+		if (!tree)
+			return NULL;
+	}
+	return dt_read_locations(tree, &compiled.listing, error) < 0 ? NULL : TAKE(tree);
+}

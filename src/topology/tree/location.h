@@ -1,0 +1,18 @@
+/* Where in the source a node or property was written. */
+#ifndef TOPOLOGY_TREE_LOCATION_H
+#define TOPOLOGY_TREE_LOCATION_H
+
+#include "topology/tree/devicetree.h"
+
+struct dt_location {
+	const char *file; /* NULL if it is not known */
+	unsigned int line;
+};
+
+/* Learns the locations from what "dtc -O dts -T -T" printed, and changes @listing as it goes. */
+int dt_read_locations(struct devicetree *tree, struct bytes *listing, struct cskit_error *error);
+
+/* Of @property if @node has it, else of @node itself. @property may be NULL. */
+struct dt_location dt_locate(const struct dt_node *node, const char *property);
+
+#endif
