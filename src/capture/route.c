@@ -3,6 +3,7 @@
 #include "capture/sink_choice.h"
 #include "common/text.h"
 #include "topology/device.h"
+#include "topology/lookup.h"
 #include "topology/paths.h"
 
 static const char look_at_the_board[] =
@@ -17,23 +18,10 @@ struct router {
 	struct cskit_error *error;
 };
 
-/* One that has probed wins over one that only the tree gives to that CPU. */
-static const struct cskit_device *find_tracer(const struct cskit_topology *topology,
-					      const struct cpu *cpu)
-{
-	const struct cskit_device *found = NULL;
-
-	vector_foreach_item(device, &topology->devices) {
-		if (device_is_tracer(device) && device->cpu == cpu && (!found || device->probed))
-			found = device;
-	}
-	return found;
-}
-
 static const struct cskit_device *usable_tracer(const struct router *router, int number)
 {
 	const struct cpu *cpu = topology_find_cpu(router->topology, number);
-	const struct cskit_device *tracer = cpu ? find_tracer(router->topology, cpu) : NULL;
+	const struct cskit_device *tracer = topology_find_tracer(router->topology, number);
 	struct cskit_error *error = router->error;
 
 	if (!cpu) {

@@ -1,26 +1,113 @@
+#include "cli/board.h"
 #include "cli/messages.h"
+#include "common/number.h"
+#include "common/text.h"
+#include "dtcheck/report.h"
 #include "topology/draw/draw.h"
+#include "topology/lookup.h"
+
+struct topology_arguments {
+	struct board_options board;
+	const char *cpu;
+};
+
+static const char *store_cpu(const char *text, void *field)
+{
+	int number;
+
+	*(const char **)field = text;
+	return parse_numbered_name(text, "", &number) ? NULL : "the number of one CPU";
+}
+
+static int search_from_cpu(struct search *routes, const char *text, struct cskit_error *error)
+{
+	const struct cskit_device *tracer;
+	int cpu;
+
+	parse_numbered_name(text, "", &cpu);
+	tracer = topology_find_tracer(routes->topology, cpu);
+	if (tracer)
+		return search_from(routes, tracer, error);
+	return error_set(error, -ENOENT, "leave out --cpu to see the whole graph",
+			 "%s has no %s %d", topology_title(routes->topology),
+			 topology_find_cpu(routes->topology, cpu) ? "tracer for CPU" : "CPU", cpu);
+}
+
+/* The findings are sorted, so a device keeps its worst. */
+static int mark_faults(const struct cskit_topology *topology, struct fault_mark *faults,
+		       struct cskit_error *error)
+{
+	AUTO(cskit_report) report = topology->tree ? cskit_check_tree(topology, error) : NULL;
+
+	if (!report)
+		return topology->tree ? error->code : 0;
+	vector_foreach_item(finding, &report->findings) {
+		vector_foreach_item(device, &finding->devices) {
+			if (finding->severity != NOTE && !faults[device->index].rule)
+				faults[device->index] =
+					(struct fault_mark){ finding->rule->name,
+							     finding->severity == ERROR,
+							     finding->sequence };
+		}
+	}
+	return 0;
+}
+
+static int draw(const struct cli_call *call, const struct picture *picture,
+		struct cskit_error *error)
+{
+	if (cli_wants(call, "json"))
+		return draw_json(picture, stdout, error);
+	if (cli_wants(call, "dot"))
+		return draw_dot(picture, stdout, error);
+	if (cli_wants(call, "svg"))
+		return draw_svg(picture, stdout, error);
+	if ((picture->routes ? draw_routes : draw_text)(picture, stdout, error) < 0)
+		return error->code;
+	return draw_perf_commands(picture, stdout, error);
+}
 
 static enum exit_status run(const struct cli_call *call)
 {
+	const struct topology_arguments *arguments = call->arguments;
 	struct cskit_error error;
-	AUTO(cskit_topology) topology = cskit_topology_open(call->operands[0], &error);
+	AUTO(cskit_topology) topology = topology_open(call->operands[0], &arguments->board, &error);
+	AUTO_CLEAR(search) routes = { .topology = topology, .view = VIEW_ALL };
+	AUTO_FREE struct fault_mark *faults = NULL;
+	struct picture picture = { .topology = topology,
+				   .routes = arguments->cpu ? &routes : NULL };
 
 	if (!topology)
 		return failure(&error);
-	if ((cli_wants(call, "json") ? draw_json : draw_text)(topology, stdout, &error) < 0)
+	if (arguments->cpu && search_from_cpu(&routes, arguments->cpu, &error) < 0) {
+		failure(&error);
+		return STATUS_NEGATIVE;
+	}
+	picture.faults = faults = calloc(topology->devices.count + 1, sizeof(*faults));
+	if (!faults)
+		error_no_memory(&error);
+	if (!faults || mark_faults(topology, faults, &error) < 0 ||
+	    draw(call, &picture, &error) < 0)
 		return failure(&error);
 	return topology->devices.count ? STATUS_OK : STATUS_NEGATIVE;
 }
+
+static const struct cli_option options[] = {
+	{ "cpu", 'c', "N", store_cpu, offsetof(struct topology_arguments, cpu),
+	  "show only this CPU's routes, to every sink that it reaches" },
+	BOARD_OPTIONS(struct topology_arguments),
+};
 
 const struct cli_command topology_command = {
 	.name = "topology",
 	.summary = "show the trace devices and how they are wired",
 	.usage = "[OPTION...] [BOARD]",
-	.description = "Shows the CoreSight graph of BOARD, or of the running machine, where it "
-		       "also shows what has probed. BOARD is a DTB or a /proc/device-tree-style "
-		       "folder. No CoreSight register is touched.",
-	.formats = { "text", "json" },
+	.description =
+		"Shows the CoreSight graph of BOARD, with the faults that dtcheck finds and a "
+		"perf command for each sink. " BOARD_FORMS " There it also shows what has "
+		"probed. No CoreSight register is touched.",
+	.formats = { "text", "json", "dot", "svg" },
+	CLI_OPTIONS(options, struct topology_arguments),
 	.most_operands = 1,
 	.run = run,
 };

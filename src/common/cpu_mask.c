@@ -58,20 +58,37 @@ bool cpu_mask_parse(const char *text, struct cpu_mask *mask)
 	return text[-1] == '\0';
 }
 
-struct cpu_mask_text cpu_mask_describe(const struct cpu_mask *mask)
+static void append_list(const struct cpu_mask *mask, char *text, size_t size)
 {
-	struct cpu_mask_text list;
-	char separator = ' ';
+	const char *separator = "";
 
-	text_format(list.text, sizeof(list.text), "CPU%s", plural(cpu_mask_count(mask)));
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
 		if (!cpu_mask_has(mask, cpu))
 			continue;
 		if (!cpu_mask_has(mask, cpu - 1))
-			text_append(list.text, sizeof(list.text), "%c%d", separator, cpu);
+			text_append(text, size, "%s%d", separator, cpu);
 		else if (!cpu_mask_has(mask, cpu + 1))
-			text_append(list.text, sizeof(list.text), "-%d", cpu);
-		separator = ',';
+			text_append(text, size, "-%d", cpu);
+		separator = ",";
 	}
+}
+
+struct cpu_mask_text cpu_mask_describe(const struct cpu_mask *mask)
+{
+	struct cpu_mask_text list;
+	unsigned int count = cpu_mask_count(mask);
+
+	text_format(list.text, sizeof(list.text), "CPU%s%s", plural(count), count ? " " : "");
+	append_list(mask, list.text, sizeof(list.text));
+	return list;
+}
+
+const char *cpu_mask_list(struct arena *arena, const struct cpu_mask *mask)
+{
+	size_t size = cpu_mask_count(mask) * sizeof("4095,") + 1;
+	char *list = arena_alloc(arena, size, 1);
+
+	if (list)
+		append_list(mask, list, size);
 	return list;
 }

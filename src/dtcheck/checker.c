@@ -42,11 +42,12 @@ static void begin_finding(struct checker *checker, const struct cskit_device *de
 		.severity = checker->rule->severity,
 		.sequence = report->findings.count,
 		.node = device ? device->id : printable(checker, dt_path(&report->arena, node)),
-		.device = device,
 		.message = message,
 		.fix = checker->rule->fix,
 	};
 	checker->finding = finding;
+	if (device)
+		blame_too(checker, device);
 	if (node)
 		point_at(checker, node, NULL);
 }
@@ -121,6 +122,13 @@ void relate(struct checker *checker, const char *path)
 	    (related->count && text_equal(path, *vector_last(related))))
 		return;
 	checker_require(checker, vector_push(&checker->report->arena, related, path));
+}
+
+void blame_too(struct checker *checker, const struct cskit_device *device)
+{
+	checker_require(checker,
+			vector_push(&checker->report->arena, &checker->finding->devices, device));
+	relate(checker, device->id);
 }
 
 void soften(struct checker *checker, enum cskit_severity severity)

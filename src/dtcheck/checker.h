@@ -52,6 +52,8 @@ PRINTF_LIKE(2) void add_sentence(struct checker *checker, const char *format, ..
 /* Replaces the rule's general fix. */
 PRINTF_LIKE(2) void suggest(struct checker *checker, const char *format, ...);
 void relate(struct checker *checker, const char *path);
+/* Relates @device, as one that is just as much at fault. */
+void blame_too(struct checker *checker, const struct cskit_device *device);
 void soften(struct checker *checker, enum cskit_severity severity);
 /* Moves the finding's file and line. @property may be NULL. */
 void point_at(struct checker *checker, const struct dt_node *node, const char *property);

@@ -10,7 +10,7 @@ struct cskit_finding {
 	size_t sequence;
 	const char *node;
 	struct string_list related;
-	const struct cskit_device *device; /* the one that @node names, if it names one */
+	VECTOR(const struct cskit_device *) devices; /* those at fault: a ring has several */
 	struct dt_location location;
 	const char *message, *fix;
 };

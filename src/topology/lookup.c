@@ -67,3 +67,20 @@ const struct cskit_device *topology_lookup(const struct cskit_topology *topology
 			  "%s has no device called %s", topology_title(topology), name);
 	return found;
 }
+
+static int readiness(const struct cskit_device *device)
+{
+	return device->probed ? 2 : device_is_enabled(device);
+}
+
+const struct cskit_device *topology_find_tracer(const struct cskit_topology *topology, int cpu)
+{
+	const struct cskit_device *found = NULL;
+
+	vector_foreach_item(device, &topology->devices) {
+		if (device_is_tracer(device) && cskit_device_cpu(device) == cpu &&
+		    (!found || readiness(device) > readiness(found)))
+			found = device;
+	}
+	return found;
+}

@@ -14,4 +14,7 @@ bool device_answers_to(const struct cskit_device *device, const char *name);
 const struct cskit_device *topology_lookup(const struct cskit_topology *topology, const char *name,
 					   struct cskit_error *error);
 
+/* NULL if that CPU has none. Of several, one that has probed wins, and then an enabled one. */
+const struct cskit_device *topology_find_tracer(const struct cskit_topology *topology, int cpu);
+
 #endif

@@ -90,10 +90,13 @@ static void report_same_side(struct checker *checker, const struct endpoint *end
 				? "Linux makes a link each way: the probe fails, or they form a "
 				  "ring in which a search for a sink can panic the kernel."
 				: "Linux follows only outputs, so it makes no link.");
-	if (misfit(odd))
+	relate(checker, other->owner->id);
+	explain_endpoint(checker, other);
+	if (misfit(odd)) {
 		suggest(checker, "move this port of %s to \"%s\"", device_node_name(odd->owner),
 			are_outputs ? "in-ports" : "out-ports");
-	explain_lost_link(checker, are_outputs ? other : odd, are_outputs ? odd : other);
+		explain_lost_link(checker, are_outputs ? other : odd, are_outputs ? odd : other);
+	}
 	for (int i = 0; i < 2; i++) {
 		struct device_marks *marks = marks_of(checker, (i ? odd : other)->owner);
 

@@ -108,9 +108,9 @@ static void check_input(struct checker *checker, const struct endpoint *input)
 	if (input->direction != INPUT || !named || (named == feeder && named->remote == input) ||
 	    (feeder && endpoint_marks_of(checker, feeder)->explained))
 		return;
-	report_endpoint(checker, input, "The " REMOTE " of %s names %s, but %s%s feeds it.",
+	report_endpoint(checker, input, "The " REMOTE " of %s names %s, but %s feeds it.",
 			name_port(input).text, name_endpoint(named).text,
-			feeder ? "it is " : "nothing", feeder ? name_endpoint(feeder).text : "");
+			feeder ? name_endpoint(feeder).text : "nothing");
 	soften(checker, WARNING);
 	add_sentence(checker, "Linux follows only outputs, and ignores this.");
 	relate(checker, named->owner->id);

@@ -35,8 +35,7 @@ static bool check_other_kind(struct checker *checker, const struct cskit_device 
 	if (device->described->binding->kind == device->kind)
 		return false;
 	report(checker, device,
-	       "The compatible says \"%s\", but the name and the ports are those of this kind of "
-	       "device: %s. Linux goes by the hardware's ID, but tools go by the string.",
+	       "The compatible says \"%s\", but the name and the ports say %s. Linux goes by the hardware's ID, but tools go by the string.",
 	       device->described->binding->compatible, device_title(device));
 	soften(checker, WARNING);
 	if (right)
@@ -131,7 +130,7 @@ static void check_buses(struct checker *checker)
 			       bus->name,
 			       bus->compatible.value ? "is a PrimeCell" : "has no compatible");
 		reported = bus;
-		relate(checker, device->id);
+		blame_too(checker, device);
 		marks_of(checker, device)->stopped_by = checker->finding;
 	}
 }

@@ -58,7 +58,7 @@ static void report_ring(struct checker *checker, const struct rings *rings,
 	       way);
 	vector_foreach_item(device, &checker->topology->devices) {
 		if (rings_group(rings, device) == rings_group(rings, first)) {
-			relate(checker, device->id);
+			blame_too(checker, device);
 			marks_of(checker, device)->in_ring = true;
 		}
 	}
@@ -135,7 +135,7 @@ static void report_unwired_sources(struct checker *checker, const struct cskit_d
 		if (device == first || device->kind != first->kind || !is_dead_end(checker, device))
 			continue;
 		name_list_add(&names, device_node_name(device));
-		relate(checker, device->id);
+		blame_too(checker, device);
 		marks_of(checker, device)->outputs_explained = true;
 	}
 	if (names.count)

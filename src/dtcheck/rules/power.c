@@ -95,7 +95,7 @@ static bool check_usual_domain(struct checker *checker, const struct cpu_domains
 			point_at(checker, device->described->node, "power-domains");
 		}
 		name_list_add(&odd, device_node_name(device));
-		relate(checker, device->id);
+		blame_too(checker, device);
 	}
 	if (odd.count)
 		add_sentence(checker,
@@ -132,7 +132,7 @@ static void check_tracers_agree(struct checker *checker, const char *property,
 		if (!odd.count)
 			report(checker, device, "The tracers disagree about \"%s\".", property);
 		name_list_add(&odd, device_node_name(device));
-		relate(checker, device->id);
+		blame_too(checker, device);
 	}
 	add_sentence(checker, "It is %s %s. %s", odd_have_it ? "given only for" : "missing from",
 		     name_list_join(&odd).text, consequence);

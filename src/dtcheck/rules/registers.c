@@ -105,7 +105,7 @@ static void report_overlap(struct checker *checker, const struct cskit_device *o
 	relate(checker, earlier->id);
 	relate(checker, later->id);
 	blame_registers(checker, later);
-	point_at(checker, checker->finding->device->described->node, "reg");
+	point_at(checker, (earlier_is_odd ? earlier : later)->described->node, "reg");
 	marks_of(checker, earlier)->address_explained = earlier_is_odd;
 }
 
@@ -134,6 +134,37 @@ static void check_overlaps(struct checker *checker)
 		if (windows[i].last > windows[widest].last)
 			widest = i;
 	}
+}
+
+/* "@1,e0000000", a comma between the cells. A tree that does this once does it throughout. */
+static bool name_has_split_address(const struct cskit_device *device)
+{
+	const char *at = strchr(device->described->node->name, '@');
+	uint64_t high, low;
+	char *comma;
+
+	high = at ? strtoull(at + 1, &comma, 16) : 0;
+	return at && *comma == ',' && parse_hex(comma + 1, &low) &&
+	       (high << 32 | low) == device->described->registers.bus_address;
+}
+
+static void check_split_addresses(struct checker *checker)
+{
+	size_t count = 0;
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (!is_subject_to_rules(checker->topology, device) ||
+		    !name_has_split_address(device))
+			continue;
+		if (count++ == 0)
+			report(checker, device, "Its unit address is split by a comma.");
+		blame_too(checker, device);
+	}
+	if (count > 1)
+		add_sentence(checker, "The same goes for %zu more node%s.", count - 1,
+			     plural(count - 1));
+	if (count)
+		suggest(checker, "write each unit address as one hex number");
 }
 
 static void check_unit_address(struct checker *checker, const struct cskit_device *device)

@@ -32,7 +32,7 @@ static void report_swap(struct checker *checker, const struct cskit_device *a,
 	       "then traces the other's CPU, and the trace is credited to the wrong one.",
 	       cpu_of(a)->node->name, device_node_name(b), cpu_of(b)->node->name, witnesses);
 	point_at(checker, a->described->node, "cpu");
-	relate(checker, b->id);
+	blame_too(checker, b);
 	relate(checker, cpu_of(a)->path);
 	relate(checker, cpu_of(b)->path);
 	marks_of(checker, a)->cpu_explained = marks_of(checker, b)->cpu_explained = true;

@@ -1,13 +1,39 @@
-/* The graph, written out for people and for programs. */
 #ifndef TOPOLOGY_DRAW_DRAW_H
 #define TOPOLOGY_DRAW_DRAW_H
 
 #include <stdio.h>
 
-#include "topology/topology.h"
+#include "topology/paths.h"
+
+/* The worst that a check has said of a device. */
+struct fault_mark {
+	const char *rule; /* NULL if it has said nothing */
+	bool is_error;
+	size_t finding; /* the same for the devices of one finding */
+};
+
+struct picture {
+	const struct cskit_topology *topology;
+	const struct fault_mark *faults; /* by device index */
+	/* If one CPU is chosen, a search from its tracer: nothing else is drawn. Otherwise NULL. */
+	const struct search *routes;
+};
+
+typedef int drawer(const struct picture *picture, FILE *out, struct cskit_error *error);
 
 /* One tree for each final sink, with whatever feeds a device indented below it. */
-int draw_text(const struct cskit_topology *topology, FILE *out, struct cskit_error *error);
-int draw_json(const struct cskit_topology *topology, FILE *out, struct cskit_error *error);
+drawer draw_text;
+/* Each of the chosen CPU's routes, a step to a line. */
+drawer draw_routes;
+/* A perf command for each sink. */
+drawer draw_perf_commands;
+drawer draw_json;
+drawer draw_dot;
+drawer draw_svg;
+
+static inline bool picture_shows(const struct picture *picture, const struct cskit_device *device)
+{
+	return !picture->routes || search_reached(picture->routes, device);
+}
 
 #endif

@@ -1,6 +1,7 @@
 #include "common/format/json.h"
 #include "topology/device.h"
 #include "topology/draw/draw.h"
+#include "topology/perf_command.h"
 
 static void add_cpu(struct json cpus, const struct cpu *cpu)
 {
@@ -8,6 +9,7 @@ static void add_cpu(struct json cpus, const struct cpu *cpu)
 
 	json_add_index(object, "cpu", cpu->number);
 	json_add_string(object, "node", cpu->path);
+	json_add_index(object, "cluster", cpu->node ? (int64_t)cpu->cluster : -1);
 }
 
 static void add_probed(struct json object, bool known, bool probed)
@@ -49,8 +51,51 @@ static void add_link(struct json links, const struct cskit_topology *topology,
 	add_probed(object, topology->files, link->probed);
 }
 
-int draw_json(const struct cskit_topology *topology, FILE *out, struct cskit_error *error)
+static bool add_sinks(struct json sinks, const struct picture *picture)
 {
+	AUTO_CLEAR(arena) arena = { 0 };
+	const struct perf_command *commands = make_perf_commands(&arena, picture->topology);
+
+	vector_foreach_item(device, &picture->topology->devices) {
+		const struct perf_command *command = commands ? &commands[device->index] : NULL;
+		struct json object;
+
+		if (!command || !command->name.text || !picture_shows(picture, device))
+			continue;
+		object = json_add_object(sinks, NULL);
+		json_add_string(object, "id", device->id);
+		json_add_string(object, "sysfs_name", command->name.text);
+		json_add_bool(object, "name_guessed", command->name.origin == NAME_IS_GUESSED);
+		json_add_string(object, "perf", command->text);
+	}
+	return commands;
+}
+
+/* MAX_DEVICES bounds the recursion. */
+static void add_way_to(struct json path, const struct search *routes,
+		       const struct cskit_device *device)
+{
+	if (search_came_by(routes, device))
+		add_way_to(path, routes, search_came_by(routes, device)->from);
+	json_add_string(path, NULL, device->id);
+}
+
+static void add_routes(struct json list, const struct search *routes)
+{
+	vector_foreach_item(device, &routes->reached) {
+		struct json route;
+
+		if (device_role(device) != ROLE_SINK)
+			continue;
+		route = json_add_object(list, NULL);
+		json_add_string(route, "sink", device->id);
+		add_way_to(json_add_array(route, "path"), routes, device);
+	}
+}
+
+int draw_json(const struct picture *picture, FILE *out, struct cskit_error *error)
+{
+	const struct cskit_topology *topology = picture->topology;
 	AUTO_CLEAR(json_document) document = { 0 };
 	struct json root = json_begin_report(&document), list;
 
@@ -59,10 +104,18 @@ int draw_json(const struct cskit_topology *topology, FILE *out, struct cskit_err
 	vector_foreach_item(cpu, &topology->cpus)
 		add_cpu(list, cpu);
 	list = json_add_array(root, "devices");
-	vector_foreach_item(device, &topology->devices)
-		add_device(list, topology, device);
+	vector_foreach_item(device, &topology->devices) {
+		if (picture_shows(picture, device))
+			add_device(list, topology, device);
+	}
 	list = json_add_array(root, "links");
-	vector_foreach_item(link, &topology->links)
-		add_link(list, topology, link);
+	vector_foreach_item(link, &topology->links) {
+		if (picture_shows(picture, link->from) && picture_shows(picture, link->to))
+			add_link(list, topology, link);
+	}
+	if (!add_sinks(json_add_array(root, "sinks"), picture))
+		return error_no_memory(error);
+	if (picture->routes)
+		add_routes(json_add_array(root, "routes"), picture->routes);
 	return json_write(&document, out, error);
 }

@@ -3,7 +3,7 @@
 #include "common/terminal.h"
 #include "common/text.h"
 #include "topology/device.h"
-#include "topology/draw/draw.h"
+#include "topology/draw/label.h"
 
 /* Deeper branches go on in a tree of their own, which keeps lines within the console. */
 #define MAX_LEVELS 12
@@ -17,71 +17,26 @@ enum progress {
 };
 
 struct drawing {
+	const struct picture *picture;
 	const struct cskit_topology *topology;
 	FILE *out;
 	enum progress *progress; /* by device index */
 	char margin[MAX_LEVELS * LEVEL_WIDTH + 1];
 };
 
-struct line {
-	char text[512];
-};
-
-static bool name_gives_kind(const struct cskit_device *device)
+static void draw_link(const struct drawing *drawing, const struct link *link, const char *remark)
 {
-	return text_starts_with(device_node_name(device), kind_of(device->kind)->name) &&
-	       !device->probed;
-}
+	FILE *out = drawing->out;
 
-static void describe(struct line *line, const struct drawing *drawing,
-		     const struct cskit_device *device)
-{
-	const char *separator = ": ";
-	const char *notes[4];
-	size_t count = 0;
-	char cpu[32];
-
-	text_append(line->text, sizeof(line->text), "%s", device_short_name(device));
-	if (device->probed)
-		text_append(line->text, sizeof(line->text), " (%s)", device_node_name(device));
-
-	if (device_role(device) != ROLE_LINK && !name_gives_kind(device))
-		notes[count++] = device_title(device);
-	else if (device->variant == VARIANT_STATIC)
-		notes[count++] = "static";
-	if (cskit_device_cpu(device) != NO_CPU) {
-		text_format(cpu, sizeof(cpu), "CPU %d%s", device->cpu->number,
-			    device->cpu->offline ? " (offline)" : "");
-		notes[count++] = cpu;
-	} else if (device_is_tracer(device)) {
-		notes[count++] = "no CPU";
-	}
-	if (!device_is_enabled(device))
-		notes[count++] = "disabled";
-	else if (drawing->topology->files && !device->probed && device_joins_bus(device))
-		notes[count++] = "not probed";
-	else if (device->probed && device->probed->active)
-		notes[count++] = "switched on";
-
-	for (size_t i = 0; i < count; i++, separator = ", ")
-		text_append(line->text, sizeof(line->text), "%s%s", separator, notes[i]);
-}
-
-/* A port's number is shown where the hardware has a choice, or where it is not the usual 0. */
-static bool port_matters(int64_t port, uint32_t possible)
-{
-	return port != NO_PORT && (port != 0 || possible > 1);
-}
-
-static void describe_link(struct line *line, const struct drawing *drawing, const struct link *link)
-{
-	if (port_matters(link->to_port, kind_of(link->to->kind)->inputs))
-		text_append(line->text, sizeof(line->text), "[%" PRId64 "] ", link->to_port);
-	describe(line, drawing, link->from);
-	if (port_matters(link->from_port, kind_of(link->from->kind)->outputs))
-		text_append(line->text, sizeof(line->text), ", output %" PRId64, link->from_port);
+	if (input_matters(link))
+		fprintf(out, "[%" PRId64 "] ", link->to_port);
+	fputs(label_line(drawing->topology, link->from).text, out);
+	if (output_matters(link))
+		fprintf(out, ", output %" PRId64, link->from_port);
 	if (link->from->probed && link->to->probed && !link->probed)
-		text_append(line->text, sizeof(line->text), ", not linked");
+		fputs(", not linked", out);
+	fprintf(out, "%s%s\n", remark,
+		remark[0] ? "" : label_fault(drawing->picture, link->from).text);
 }
 
 static int compare_inputs(const void *left, const void *right)
@@ -125,12 +80,10 @@ static bool draw_inputs(struct drawing *drawing, const struct cskit_device *devi
 		const char *reason = reason_not_to_expand(drawing, feeder, level + 1);
 		enum progress *progress = &drawing->progress[feeder->index];
 		bool last = i + 1 == count;
-		struct line line = { "" };
 
 		*margin_end = '\0';
-		describe_link(&line, drawing, inputs[i]);
-		fprintf(drawing->out, "%s%s%s%s\n", drawing->margin, last ? "`- " : "|- ",
-			line.text, reason ? reason : "");
+		fprintf(drawing->out, "%s%s", drawing->margin, last ? "`- " : "|- ");
+		draw_link(drawing, inputs[i], reason ? reason : "");
 		memcpy(margin_end, last ? "   " : "|  ", LEVEL_WIDTH + 1);
 		if (!reason && !draw_inputs(drawing, feeder, level + 1))
 			return false;
@@ -153,15 +106,15 @@ static const struct cskit_device *find_postponed(const struct drawing *drawing)
 static bool draw_tree(struct drawing *drawing, const struct cskit_device *root)
 {
 	for (; root; root = find_postponed(drawing)) {
-		struct line line = { "" };
+		struct label line = label_line(drawing->topology, root);
 
-		describe(&line, drawing, root);
 		if (drawing->progress[root->index] == POSTPONED)
 			text_append(line.text, sizeof(line.text), " (continued)");
 		else if (device_role(root) == ROLE_LINK || device_role(root) == ROLE_SOURCE)
 			text_append(line.text, sizeof(line.text), "%s",
 				    root->outputs.count ? "" : " (leads nowhere)");
-		fprintf(drawing->out, "\n%s\n", line.text);
+		fprintf(drawing->out, "\n%s%s\n", line.text,
+			label_fault(drawing->picture, root).text);
 		if (!draw_inputs(drawing, root, 0))
 			return false;
 	}
@@ -183,17 +136,18 @@ static void draw_rest(struct drawing *drawing)
 	const char *heading = "\nNot part of a trace path:\n";
 
 	vector_foreach_item(device, &drawing->topology->devices) {
-		struct line line = { "" };
+		struct label line;
 
 		if (drawing->progress[device->index] != UNSEEN)
 			continue;
-		describe(&line, drawing, device);
+		line = label_line(drawing->topology, device);
 		vector_foreach_item(trigger, &device->triggers)
 			text_append(line.text, sizeof(line.text), ", %s%s",
 				    trigger == device->triggers.items[0] ? "wired to " : "",
 				    device_short_name(trigger->to));
 		fputs(heading, drawing->out);
-		terminal_paragraph(drawing->out, "   ", 6, "%s", line.text);
+		terminal_paragraph(drawing->out, "   ", 6, "%s%s", line.text,
+				   label_fault(drawing->picture, device).text);
 		heading = "";
 	}
 }
@@ -217,10 +171,13 @@ static void draw_heading(const struct cskit_topology *topology, FILE *out)
 		fputs("CPU numbers are assumed to follow the order of the tree.\n", out);
 }
 
-int draw_text(const struct cskit_topology *topology, FILE *out, struct cskit_error *error)
+int draw_text(const struct picture *picture, FILE *out, struct cskit_error *error)
 {
+	const struct cskit_topology *topology = picture->topology;
 	AUTO_FREE enum progress *progress = calloc(topology->devices.count + 1, sizeof(*progress));
-	struct drawing drawing = { .topology = topology, .out = out, .progress = progress };
+	struct drawing drawing = {
+		.picture = picture, .topology = topology, .out = out, .progress = progress
+	};
 
 	if (!progress)
 		return error_no_memory(error);

@@ -1,0 +1,22 @@
+/* What the pictures say of a device. */
+#ifndef TOPOLOGY_DRAW_LABEL_H
+#define TOPOLOGY_DRAW_LABEL_H
+
+#include "topology/draw/draw.h"
+
+struct label {
+	char text[768];
+};
+
+/* What its name does not say: "ETMv4, CPU 2, not probed". May be empty. */
+struct label label_notes(const struct cskit_topology *topology, const struct cskit_device *device);
+/* Its names and those notes: "etm2 (etm@7f060000): ETMv4, CPU 2". */
+struct label label_line(const struct cskit_topology *topology, const struct cskit_device *device);
+/* " <-- error: cpu-missing", or nothing. */
+struct label label_fault(const struct picture *picture, const struct cskit_device *device);
+
+/* A port's number is shown where the hardware has a choice, or where it is not the usual 0. */
+bool input_matters(const struct link *link);
+bool output_matters(const struct link *link);
+
+#endif
