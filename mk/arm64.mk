@@ -4,7 +4,7 @@ CROSS_CC ?= aarch64-linux-gnu-gcc
 CROSS_AR ?= aarch64-linux-gnu-ar
 SYSROOT := $(CACHE)/sysroot-arm64
 SYSROOT_PACKAGES := libc6-dev libstdc++-12-dev libfdt-dev libudev-dev libopencsd-dev \
-	libyaml-dev libjson-c-dev libelf-dev
+	libyaml-dev libjson-c-dev libelf-dev libarchive-dev zlib1g-dev
 
 sysroot := $(abspath $(SYSROOT))
 sysroot_libraries := $(sysroot)/usr/lib/aarch64-linux-gnu
@@ -22,8 +22,11 @@ static-arm64: $(SYSROOT)
 	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ STATIC=1 UDEV=0 \
 		LDFLAGS='$(CROSS_LDFLAGS) -s -Wl,--gc-sections' $(BUILD)/$@/cskit
 
-$(SYSROOT): mk/arm64.mk | cross-tools
-	scripts/unpack-debian --with-depends arm64 $@ $(SYSROOT_PACKAGES)
+# Fetched again only when the list of packages changes.
+$(SYSROOT): always | cross-tools
+	@[ "$$(cat $@/packages 2>/dev/null)" = "$(SYSROOT_PACKAGES)" ] || \
+		{ scripts/unpack-debian --with-depends arm64 $@ $(SYSROOT_PACKAGES) && \
+		  echo "$(SYSROOT_PACKAGES)" >$@/packages; }
 
 .PHONY: cross-tools
 cross-tools:

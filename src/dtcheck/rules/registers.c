@@ -174,7 +174,7 @@ static void check_unit_address(struct checker *checker, const struct cskit_devic
 
 	if (device->described->registers.state == DT_REGION_ABSENT ||
 	    device->kind == KIND_UNKNOWN || name_matches_address(device) ||
-	    marks_of(checker, device)->address_explained)
+	    name_has_split_address(device) || marks_of(checker, device)->address_explained)
 		return;
 	report(checker, device,
 	       "Its name does not end in @%" PRIx64 ", the address in \"reg\". Linux uses \"reg\"; "
@@ -217,6 +217,7 @@ static const struct rule rules[] = {
 			 "Linux ignores it, but a difference often means that a copied node was "
 			 "only half edited.",
 	  .fix = "make the name and \"reg\" agree",
+	  .check_board = check_split_addresses,
 	  .check_device = check_unit_address },
 };
 

@@ -156,7 +156,7 @@ static void draw_edge(const struct picture *picture, const struct link *link, FI
 int draw_dot(const struct picture *picture, FILE *out, struct cskit_error *error)
 {
 	fputs("digraph coresight {\n"
-	      "\tgraph [rankdir=LR, fontname=\"Helvetica\", fontsize=11, nodesep=0.15, "
+	      "\tgraph [rankdir=LR, ordering=in, fontname=\"Helvetica\", fontsize=11, nodesep=0.15, "
 	      "ranksep=0.25];\n"
 	      "\tnode [shape=box, style=\"rounded,filled\", fontname=\"Helvetica\", fontsize=11, "
 	      "height=0.3];\n"
