@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "capture/save.h"
-#include "topology/tree/node.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcu
 #define CONFIG_CONTEXT_ID BIT(6)
@@ -78,9 +77,7 @@ static void describe_board(struct arena *arena, const struct cskit_topology *top
 		manifest->created = arena_strdup(arena, date);
 	if (uname(&system) == 0)
 		manifest->board.kernel = arena_strdup(arena, system.release);
-	if (topology->tree)
-		manifest->board.model =
-			dt_string(dt_get(topology->tree->nodes.items[0], "model"), 0);
+	manifest->board.model = topology->model;
 }
 
 bool describe_circumstances(struct arena *arena, const struct finished_capture *capture,

@@ -1,7 +1,8 @@
 #include "capture/wait.h"
 
 #include <poll.h>
-#include <time.h>
+
+#include "common/clock.h"
 
 /* Waking up is traced too, so it is done only where there is no descriptor to wait on. */
 #define COMMAND_POLL_MS 20
@@ -12,18 +13,10 @@ enum {
 	SLOT_FIRST_RING
 };
 
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* Returns false once the capture is over. */
 static bool find_timeout(const struct capture_wait *wait, uint64_t start_ms, int *timeout_ms)
 {
-	uint64_t elapsed = now_ms() - start_ms;
+	uint64_t elapsed = clock_ms() - start_ms;
 
 	if (wait->command) {
 		*timeout_ms = wait->command->exit_fd < 0 ? COMMAND_POLL_MS : -1;
@@ -36,7 +29,7 @@ static bool find_timeout(const struct capture_wait *wait, uint64_t start_ms, int
 bool capture_wait(const struct capture_wait *wait)
 {
 	struct pollfd slots[SLOT_FIRST_RING + MAX_CPUS];
-	uint64_t start_ms = now_ms();
+	uint64_t start_ms = clock_ms();
 	nfds_t count = SLOT_FIRST_RING;
 	int timeout_ms;
 

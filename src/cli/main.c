@@ -20,7 +20,8 @@ static void print_overview(FILE *out)
 
 static void print_version(void)
 {
-	printf("cskit %s\nBuilt with OPENCSD=%d UDEV=%d\n", CSKIT_VERSION, WITH_OPENCSD, WITH_UDEV);
+	printf("cskit %s\nBuilt with OPENCSD=%d UDEV=%d ARCHIVE=%d\n", CSKIT_VERSION, WITH_OPENCSD,
+	       WITH_UDEV, WITH_ARCHIVE);
 }
 
 static enum exit_status dispatch(int argc, char **argv)

@@ -16,12 +16,17 @@ bool device_is_tracer(const struct cskit_device *device)
 
 bool device_is_enabled(const struct cskit_device *device)
 {
-	return !device->described || !device->described->disabled_by;
+	return device->described ? !device->described->disabled_by : !device->listed_as_disabled;
 }
 
 bool device_joins_bus(const struct cskit_device *device)
 {
 	return device->kind != KIND_CPU_DEBUG;
+}
+
+bool device_has_driver(const struct cskit_device *device)
+{
+	return device_joins_bus(device) && kind_of(device->kind)->driver.module;
 }
 
 bool device_has_address(const struct cskit_device *device)

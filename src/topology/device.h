@@ -11,6 +11,8 @@ bool device_is_tracer(const struct cskit_device *device);
 bool device_is_enabled(const struct cskit_device *device);
 /* False for a CPU debug block, whose driver works without showing up on the CoreSight bus. */
 bool device_joins_bus(const struct cskit_device *device);
+/* Whether mainline Linux has a driver that would put it on that bus. */
+bool device_has_driver(const struct cskit_device *device);
 bool device_has_address(const struct cskit_device *device);
 
 /* The last part of its ID: "etm@7040000". */

@@ -11,27 +11,27 @@
 
 /* clang-format off */
 static const struct kind kinds[] = {
-	[KIND_UNKNOWN] =      { "unknown",      "unknown device",  ROLE_UNKNOWN, ANY, ANY, NULL,           NULL },
-	[KIND_ETM] =          { "etm",          "ETM",             ROLE_SOURCE,  0,   1,   "etm",          "coresight-etm4x" },
-	[KIND_ETE] =          { "ete",          "ETE",             ROLE_SOURCE,  0,   1,   "ete",          "coresight-etm4x" },
-	[KIND_REMOTE_ETM] =   { "remote-etm",   "remote ETM",      ROLE_SOURCE,  0,   1,   NULL,           NULL },
-	[KIND_STM] =          { "stm",          "STM",             ROLE_SOURCE,  0,   1,   "stm",          "coresight-stm" },
-	[KIND_TPDM] =         { "tpdm",         "TPDM",            ROLE_SOURCE,  0,   1,   "tpdm",         "coresight-tpdm" },
-	[KIND_DUMMY_SOURCE] = { "dummy-source", "dummy source",    ROLE_SOURCE,  0,   1,   "dummy_source", "coresight-dummy" },
-	[KIND_FUNNEL] =       { "funnel",       "funnel",          ROLE_LINK,    8,   1,   "funnel",       "coresight-funnel" },
-	[KIND_REPLICATOR] =   { "replicator",   "replicator",      ROLE_LINK,    1,   2,   "replicator",   "coresight-replicator" },
-	[KIND_TPDA] =         { "tpda",         "TPDA",            ROLE_LINK,    32,  1,   "tpda",         "coresight-tpda" },
-	[KIND_TNOC] =         { "tnoc",         "trace NoC",       ROLE_LINK,    ANY, 1,   NULL,           "coresight-tnoc" },
-	[KIND_TMC] =          { "tmc",          "TMC",             ROLE_SINK,    1,   1,   "tmc_",         "coresight-tmc" },
-	[KIND_ETB] =          { "etb",          "ETB",             ROLE_SINK,    1,   0,   "etb",          "coresight-etb10" },
-	[KIND_TPIU] =         { "tpiu",         "TPIU",            ROLE_SINK,    1,   0,   "tpiu",         "coresight-tpiu" },
-	[KIND_TRBE] =         { "trbe",         "TRBE",            ROLE_SINK,    0,   0,   "trbe",         "coresight-trbe" },
-	[KIND_SMB] =          { "smb",          "SMB",             ROLE_SINK,    1,   0,   "ultra_smb",    "ultrasoc-smb" },
-	[KIND_DUMMY_SINK] =   { "dummy-sink",   "dummy sink",      ROLE_SINK,    1,   0,   "dummy_sink",   "coresight-dummy" },
-	[KIND_CATU] =         { "catu",         "CATU",            ROLE_HELPER,  1,   0,   "catu",         "coresight-catu" },
-	[KIND_CTCU] =         { "ctcu",         "CTCU",            ROLE_HELPER,  2,   0,   "ctcu",         "coresight-ctcu" },
-	[KIND_CTI] =          { "cti",          "CTI",             ROLE_HELPER,  0,   0,   "cti_sys",      "coresight-cti" },
-	[KIND_CPU_DEBUG] =    { "cpu-debug",    "CPU debug block", ROLE_HELPER,  0,   0,   NULL,           "coresight-cpu-debug" },
+	[KIND_UNKNOWN] =      { "unknown",      "unknown device",  ROLE_UNKNOWN, ANY, ANY, NULL,           { NULL, NULL } },
+	[KIND_ETM] =          { "etm",          "ETM",             ROLE_SOURCE,  0,   1,   "etm",          { "coresight-etm4x",      "CORESIGHT_SOURCE_ETM4X" } },
+	[KIND_ETE] =          { "ete",          "ETE",             ROLE_SOURCE,  0,   1,   "ete",          { "coresight-etm4x",      "CORESIGHT_SOURCE_ETM4X" } },
+	[KIND_REMOTE_ETM] =   { "remote-etm",   "remote ETM",      ROLE_SOURCE,  0,   1,   NULL,           { NULL, NULL } },
+	[KIND_STM] =          { "stm",          "STM",             ROLE_SOURCE,  0,   1,   "stm",          { "coresight-stm",        "CORESIGHT_STM" } },
+	[KIND_TPDM] =         { "tpdm",         "TPDM",            ROLE_SOURCE,  0,   1,   "tpdm",         { "coresight-tpdm",       "CORESIGHT_TPDM" } },
+	[KIND_DUMMY_SOURCE] = { "dummy-source", "dummy source",    ROLE_SOURCE,  0,   1,   "dummy_source", { "coresight-dummy",      "CORESIGHT_DUMMY" } },
+	[KIND_FUNNEL] =       { "funnel",       "funnel",          ROLE_LINK,    8,   1,   "funnel",       { "coresight-funnel",     "CORESIGHT_LINKS_AND_SINKS" } },
+	[KIND_REPLICATOR] =   { "replicator",   "replicator",      ROLE_LINK,    1,   2,   "replicator",   { "coresight-replicator", "CORESIGHT_LINKS_AND_SINKS" } },
+	[KIND_TPDA] =         { "tpda",         "TPDA",            ROLE_LINK,    32,  1,   "tpda",         { "coresight-tpda",       "CORESIGHT_TPDA" } },
+	[KIND_TNOC] =         { "tnoc",         "trace NoC",       ROLE_LINK,    ANY, 1,   NULL,           { "coresight-tnoc",       "CORESIGHT_TNOC" } },
+	[KIND_TMC] =          { "tmc",          "TMC",             ROLE_SINK,    1,   1,   "tmc_",         { "coresight-tmc",        "CORESIGHT_LINK_AND_SINK_TMC" } },
+	[KIND_ETB] =          { "etb",          "ETB",             ROLE_SINK,    1,   0,   "etb",          { "coresight-etb10",      "CORESIGHT_SINK_ETBV10" } },
+	[KIND_TPIU] =         { "tpiu",         "TPIU",            ROLE_SINK,    1,   0,   "tpiu",         { "coresight-tpiu",       "CORESIGHT_SINK_TPIU" } },
+	[KIND_TRBE] =         { "trbe",         "TRBE",            ROLE_SINK,    0,   0,   "trbe",         { "coresight-trbe",       "CORESIGHT_TRBE" } },
+	[KIND_SMB] =          { "smb",          "SMB",             ROLE_SINK,    1,   0,   "ultra_smb",    { "ultrasoc-smb",         "ULTRASOC_SMB" } },
+	[KIND_DUMMY_SINK] =   { "dummy-sink",   "dummy sink",      ROLE_SINK,    1,   0,   "dummy_sink",   { "coresight-dummy",      "CORESIGHT_DUMMY" } },
+	[KIND_CATU] =         { "catu",         "CATU",            ROLE_HELPER,  1,   0,   "catu",         { "coresight-catu",       "CORESIGHT_CATU" } },
+	[KIND_CTCU] =         { "ctcu",         "CTCU",            ROLE_HELPER,  2,   0,   "ctcu",         { "coresight-ctcu",       "CORESIGHT_CTCU" } },
+	[KIND_CTI] =          { "cti",          "CTI",             ROLE_HELPER,  0,   0,   "cti_sys",      { "coresight-cti",        "CORESIGHT_CTI" } },
+	[KIND_CPU_DEBUG] =    { "cpu-debug",    "CPU debug block", ROLE_HELPER,  0,   0,   NULL,           { "coresight-cpu-debug",  "CORESIGHT_CPU_DEBUG" } },
 };
 
 static const struct binding bindings[] = {
@@ -99,6 +99,22 @@ static const struct named_identity sysfs_prefixes[] = {
 	{ "cti_cpu", { KIND_CTI, VARIANT_NONE } },
 };
 
+static const struct named_identity acpi_prefixes[] = {
+	{ "ARMHC500:", { KIND_ETM, VARIANT_NONE } },
+	{ "ARMHC501:", { KIND_TMC, VARIANT_NONE } },
+	{ "ARMHC502:", { KIND_STM, VARIANT_NONE } },
+	{ "ARMHC503:", { KIND_CPU_DEBUG, VARIANT_NONE } },
+	{ "ARMHC979:", { KIND_TPIU, VARIANT_NONE } },
+	{ "ARMHC97C:", { KIND_TMC, VARIANT_NONE } },
+	{ "ARMHC985:", { KIND_REPLICATOR, VARIANT_STATIC } },
+	{ "ARMHC98D:", { KIND_REPLICATOR, VARIANT_DYNAMIC } },
+	{ "ARMHC9CA:", { KIND_CATU, VARIANT_NONE } },
+	{ "ARMHC9FE:", { KIND_FUNNEL, VARIANT_STATIC } },
+	{ "ARMHC9FF:", { KIND_FUNNEL, VARIANT_DYNAMIC } },
+	{ "HISI03A1:", { KIND_SMB, VARIANT_NONE } },
+	{ "arm,trbe", { KIND_TRBE, VARIANT_NONE } },
+};
+
 /* The first row that matches wins: "funnel-tpdm" is a funnel, and "etm-cti" a CTI. */
 static const struct named_identity name_words[] = {
 	{ "funnel", { KIND_FUNNEL, VARIANT_NONE } },
@@ -131,6 +147,19 @@ const char *variant_name(enum device_variant variant)
 	};
 
 	return names[variant];
+}
+
+struct driver driver_for(struct identity identity)
+{
+	if (identity.variant == VARIANT_ETM3)
+		return (struct driver){ "coresight-etm3x", "CORESIGHT_SOURCE_ETM3X" };
+	return kinds[identity.kind].driver;
+}
+
+bool is_trace_driver(const char *name)
+{
+	return text_starts_with(name, "coresight") || text_starts_with(name, "ultrasoc") ||
+	       strstr(name, "trbe");
 }
 
 const struct binding *binding_find(const char *compatible)
@@ -181,6 +210,15 @@ struct identity identity_from_sysfs_name(const char *name)
 	array_foreach(kind, kinds) {
 		if (kind->sysfs_prefix && parse_numbered_name(name, kind->sysfs_prefix, &number))
 			return (struct identity){ .kind = (enum device_kind)(kind - kinds) };
+	}
+	return (struct identity){ .kind = KIND_UNKNOWN };
+}
+
+struct identity identity_from_acpi_name(const char *name)
+{
+	array_foreach(prefix, acpi_prefixes) {
+		if (text_starts_with(name, prefix->name))
+			return prefix->identity;
 	}
 	return (struct identity){ .kind = KIND_UNKNOWN };
 }

@@ -27,6 +27,7 @@ enum device_kind {
 	KIND_CTCU,
 	KIND_CTI,
 	KIND_CPU_DEBUG,
+	KIND_COUNT
 };
 
 enum device_variant {
@@ -38,6 +39,7 @@ enum device_variant {
 	VARIANT_ETB,
 	VARIANT_ETF,
 	VARIANT_ETR,
+	VARIANT_COUNT
 };
 
 enum device_role {
@@ -50,13 +52,18 @@ enum device_role {
 
 #define ANY_PORT_COUNT UINT32_MAX
 
+struct driver {
+	const char *module; /* NULL if mainline Linux has none */
+	const char *option; /* without "CONFIG_" */
+};
+
 struct kind {
 	const char *name;  /* in JSON */
 	const char *title; /* in prose */
 	enum device_role role;
 	uint32_t inputs, outputs; /* how many the hardware can have */
 	const char *sysfs_prefix; /* of its name from Linux 5.3 on; NULL if never on the bus */
-	const char *module;
+	struct driver driver;
 };
 
 enum device_bus {
@@ -83,6 +90,10 @@ const struct kind *kind_of(enum device_kind kind);
 /* NULL for VARIANT_NONE. */
 const char *variant_name(enum device_variant variant);
 
+struct driver driver_for(struct identity identity);
+/* Whether a name in /sys/module or in a bus's drivers/ is that of a trace driver. */
+bool is_trace_driver(const char *name);
+
 const struct binding *binding_find(const char *compatible);
 /* The binding for which an unknown @compatible looks like a slip, or NULL. */
 const struct binding *binding_resembling(const char *compatible);
@@ -91,6 +102,7 @@ const struct binding *binding_for(enum device_kind kind, enum device_bus bus);
 
 /* Each gives KIND_UNKNOWN if it cannot tell. */
 struct identity identity_from_sysfs_name(const char *name);
+struct identity identity_from_acpi_name(const char *name); /* "ARMHC500:03" */
 struct identity identity_from_peripheral_id(uint32_t id);
 /* From the words of a name that people chose, such as "cluster0-etf@1000". */
 struct identity identity_from_words(const char *name);

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#include "common/file_tree.h"
+#include "common/files/file_tree.h"
 
 /* Lists the real folder of each device on the CoreSight bus. No bus is no error. */
 int bus_list_devices(const struct file_tree *files, struct arena *arena,

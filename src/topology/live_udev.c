@@ -1,6 +1,7 @@
 #include "topology/live_udev.h"
 
 #include <libudev.h>
+#include <poll.h>
 
 #include "common/text.h"
 
@@ -46,4 +47,36 @@ int live_udev_find_misc_device(const char *name, struct device_node *node)
 	udev_device_unref(device);
 	udev_unref(udev);
 	return ret;
+}
+
+struct udev_monitor *live_udev_monitor_new(void)
+{
+	struct udev *udev = udev_new();
+	struct udev_monitor *monitor = udev ? udev_monitor_new_from_netlink(udev, "kernel") : NULL;
+
+	if (monitor &&
+	    udev_monitor_filter_add_match_subsystem_devtype(monitor, "coresight", NULL) >= 0 &&
+	    udev_monitor_enable_receiving(monitor) >= 0)
+		return monitor;
+	udev_monitor_unref(monitor);
+	udev_unref(udev);
+	return NULL;
+}
+
+void live_udev_monitor_wait(struct udev_monitor *monitor, int timeout_ms)
+{
+	struct pollfd events = { udev_monitor_get_fd(monitor), POLLIN, 0 };
+	struct udev_device *device;
+
+	poll(&events, 1, timeout_ms);
+	while ((device = udev_monitor_receive_device(monitor)))
+		udev_device_unref(device);
+}
+
+void live_udev_monitor_free(struct udev_monitor *monitor)
+{
+	struct udev *udev = monitor ? udev_monitor_get_udev(monitor) : NULL;
+
+	udev_monitor_unref(monitor);
+	udev_unref(udev);
 }

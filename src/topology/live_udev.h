@@ -4,15 +4,26 @@
 
 #include "topology/live.h"
 
+struct udev_monitor;
+
 #if WITH_UDEV
 
 int live_udev_list_devices(struct arena *arena, struct string_list *folders);
 int live_udev_find_misc_device(const char *name, struct device_node *node);
 
+/* Hears of CoreSight devices from the kernel itself, so it needs no udevd. NULL if it cannot. */
+struct udev_monitor *live_udev_monitor_new(void);
+/* Returns once there has been an event, or the time is up. */
+void live_udev_monitor_wait(struct udev_monitor *monitor, int timeout_ms);
+void live_udev_monitor_free(struct udev_monitor *monitor);
+
 #else
 
 #define live_udev_list_devices(arena, folders) (-ENOSYS)
 #define live_udev_find_misc_device(name, node) (-ENOSYS)
+#define live_udev_monitor_new() NULL
+#define live_udev_monitor_wait(monitor, timeout_ms) ((void)0)
+#define live_udev_monitor_free(monitor) ((void)0)
 
 #endif
 

@@ -2,12 +2,17 @@
 
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/files/archive.h"
+#include "common/number.h"
+#include "topology/dump/dump.h"
+#include "topology/kernel_files.h"
+#include "topology/read/board_file.h"
 #include "topology/read/readers.h"
 #include "topology/tree/folder.h"
+#include "topology/tree/node.h"
 
-static const char board_forms[] = "give a DTB, a DTS, a /proc/device-tree-style folder, or a "
-				  "folder that holds a copy of /sys";
+static const char board_forms[] = "give a DTB, a DTS, a /proc/device-tree-style folder, a dump or "
+				  "a board file";
 
 static int attach_tree(struct cskit_topology *topology, struct bytes *contents,
 		       const struct board_options *options, struct cskit_error *error)
@@ -15,6 +20,7 @@ static int attach_tree(struct cskit_topology *topology, struct bytes *contents,
 	topology->tree = tree_load(topology->source, contents, &options->tree, error);
 	if (!topology->tree)
 		return error->code;
+	topology->model = dt_string(dt_get(topology->tree->nodes.items[0], "model"), 0);
 	topology->uses =
 		arena_alloc(&topology->arena, topology->tree->nodes.count, sizeof(*topology->uses));
 	return topology->uses ? 0 : error_no_memory(error);
@@ -31,16 +37,6 @@ static int attach_tree_folder(struct cskit_topology *topology, const struct file
 	return attach_tree(topology, &blob, options, error);
 }
 
-static void read_linux_version(struct cskit_topology *topology)
-{
-	static const char banner[] = "Linux version ";
-	char text[512];
-
-	file_tree_read_text(topology->files, "/proc", "version", text, sizeof(text));
-	if (text_starts_with(text, banner))
-		linux_parse(text + strlen(banner), &topology->linux_version);
-}
-
 static int fill(struct cskit_topology *topology, struct cskit_error *error)
 {
 	if (topology->tree && read_tree_cpus(topology, error) < 0)
@@ -53,49 +49,88 @@ static int fill(struct cskit_topology *topology, struct cskit_error *error)
 	if (topology->files &&
 	    (read_sysfs_devices(topology, error) < 0 || read_sysfs_links(topology, error) < 0))
 		return error->code;
+	if (topology->files && !topology->tree && read_sysfs_acpi(topology, error) < 0)
+		return error->code;
+	if (topology->files && file_tree_check_effort(topology->files, error) < 0)
+		return error->code;
 	return pair_per_cpu_sinks(topology, error);
 }
 
-/* Takes @files. */
-static int attach_files(struct cskit_topology *topology, struct file_tree *files,
+/* Takes @taken, which is NULL if it could not be opened. */
+static int attach_files(struct cskit_topology *topology, struct file_tree *taken,
 			const struct board_options *options, struct cskit_error *error)
 {
-	topology->files = files;
-	read_linux_version(topology);
-	if (!file_tree_has(files, SYSFS_TREE, "."))
-		return 0;
-	return attach_tree_folder(topology, files, SYSFS_TREE, options, error);
-}
+	AUTO(file_tree) files = taken;
 
-static int attach_folder(struct cskit_topology *topology, const struct board_options *options,
-			 struct cskit_error *error)
-{
-	const char *source = topology->source;
-	AUTO(file_tree) files =
-		source ? file_tree_open_folder(source, error) : file_tree_open_live(error);
-
-	if (!files)
+	if (!files || file_tree_check_effort(files, error) < 0)
 		return error->code;
-	if (!source || file_tree_has(files, "/sys", "bus"))
-		return attach_files(topology, TAKE(files), options, error);
+	if (!topology->source || file_tree_has(files, "/sys", "bus")) {
+		topology->files = TAKE(files);
+		linux_parse(kernel_paths_of(taken).release, &topology->linux_version);
+		if (dump_read_manifest(topology, error) < 0)
+			return error->code;
+		if (!file_tree_has(taken, SYSFS_TREE, "."))
+			return 0;
+		return attach_tree_folder(topology, taken, SYSFS_TREE, options, error);
+	}
+	if (file_tree_has(files, SYSFS_TREE, "."))
+		return attach_tree_folder(topology, files, SYSFS_TREE, options, error);
 	if (file_tree_has(files, "/", "#address-cells") ||
 	    file_tree_has(files, "/", "compatible") || file_tree_has(files, "/", "cpus"))
 		return attach_tree_folder(topology, files, "", options, error);
 	return error_set(error, -EINVAL, board_forms,
-			 "this folder holds neither a device tree nor a copy of /sys");
+			 "it holds neither a device tree nor a copy of /sys");
+}
+
+static struct file_tree *open_machine(const struct board_options *options,
+				      struct cskit_error *error)
+{
+	AUTO(cskit_topology) live = NULL;
+	struct memory_tree *dump;
+
+	if (!options->through_dump)
+		return file_tree_open_live(error);
+	live = topology_open(NULL, &(struct board_options){ .may_be_empty = true }, error);
+	dump = live ? dump_gather(live, options->registers, error) : NULL;
+	return dump ? file_tree_open_memory(dump, error) : NULL;
 }
 
 static int attach_file(struct cskit_topology *topology, const struct board_options *options,
 		       struct cskit_error *error)
 {
 	AUTO_CLEAR(bytes) contents = { 0 };
+	int ret = read_input_file(topology->source, ARCHIVE_MAX_SIZE, &contents, error);
 
-	if (read_input_file(topology->source, DT_MAX_SIZE, &contents, error) < 0)
-		return error->code;
+	if (ret == 0 && archive_is_recognised(&contents) && !devicetree_has_magic(&contents)) {
+		topology->has_registers = true;
+		return attach_files(topology, dump_load(&contents, error), options, error);
+	}
+	if (ret == -EFBIG || contents.size > DT_MAX_SIZE)
+		return error_set(error, -EFBIG, NULL, "larger than the limit of %s (%s for a dump)",
+				 format_size(DT_MAX_SIZE).text, format_size(ARCHIVE_MAX_SIZE).text);
+	if (ret < 0)
+		return ret;
+	if (board_file_is_recognised(&contents))
+		return read_board_file(topology, &contents, error);
 	if (tree_is_recognised(&contents))
 		return attach_tree(topology, &contents, options, error);
-	return error_set(error, -EINVAL, board_forms,
-			 "not a device tree: it has no DTB magic number, and is not source");
+	return error_set(
+		error, -EINVAL, board_forms,
+		"not a device tree, a dump or a board file: it has no DTB magic number, no "
+		"/dts-v1/ and no 'format:'");
+}
+
+static int attach(struct cskit_topology *topology, const struct board_options *options,
+		  struct cskit_error *error)
+{
+	const char *path = topology->source;
+	struct stat status;
+
+	if (!path)
+		return attach_files(topology, open_machine(options, error), options, error);
+	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return attach_files(topology, file_tree_open_folder(path, error), options, error);
+	return attach_file(topology, options, error);
 }
 
 static int explain_no_coresight(const struct cskit_topology *topology, struct cskit_error *error)
@@ -118,9 +153,9 @@ static int explain_no_coresight(const struct cskit_topology *topology, struct cs
 	}
 	if (topology->devices.count) {
 		error_set(error, -ENODEV, NULL,
-			  "no CoreSight device has probed, though the tree describes %zu",
+			  "no CoreSight device has probed, though %zu are described",
 			  topology->devices.count);
-		return error_suggest(error, "load the drivers with '%s', then run 'cskit dtcheck'",
+		return error_suggest(error, "load the drivers with '%s', or ask 'cskit doctor' why",
 				     modules);
 	}
 	error_set(error, -ENODEV, NULL, "this machine has no CoreSight: " SYSFS_DEVICES " is %s",
@@ -142,18 +177,20 @@ struct cskit_topology *topology_open(const char *path, const struct board_option
 				     struct cskit_error *error)
 {
 	AUTO(cskit_topology) topology = topology_new(path, error);
-	struct stat status;
-	bool is_folder = !path || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
 
 	if (!topology)
 		return NULL;
-	if ((is_folder ? attach_folder : attach_file)(topology, options, error) < 0 ||
-	    fill(topology, error) < 0) {
+	if (attach(topology, options, error) < 0 || fill(topology, error) < 0) {
 		if (path)
 			error_prefix(error, "%s", path);
 		return NULL;
 	}
-	if (!path && !topology->devices.count) {
+	if (options->tree.overlays.count && !topology->tree) {
+		error_set(error, -EINVAL, NULL, "%s has no device tree to apply an overlay to",
+			  topology_title(topology));
+		return NULL;
+	}
+	if (!path && !topology->devices.count && !options->may_be_empty) {
 		explain_no_coresight(topology, error);
 		return NULL;
 	}

@@ -9,6 +9,11 @@
 struct board_options {
 	struct tree_options tree;
 	uint32_t linux_version; /* overrides the board's own */
+
+	/* For the running machine. */
+	bool may_be_empty; /* having no CoreSight at all is not a failure */
+	bool through_dump; /* read a dump of it, which also holds the kernel's log */
+	bool registers;	   /* with mgmt/ and trcidr/ in that dump */
 };
 
 /* cskit_topology_open(), with options. */

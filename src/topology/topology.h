@@ -7,13 +7,14 @@
 
 #include <cskit/topology.h>
 
-#include "common/file_tree.h"
+#include "common/files/file_tree.h"
 #include "topology/kind.h"
 #include "topology/linux.h"
 #include "topology/tree/address.h"
 
 #define MAX_DEVICES 4096
 #define MAX_ENDPOINTS 65536
+#define MAX_WAIVERS 1024
 #define NO_CPU (-1)
 #define NO_PORT (-1)
 #define THIS_MACHINE "this machine"
@@ -85,6 +86,7 @@ struct cskit_device {
 	const struct cpu *cpu;	       /* the kernel's word if it has probed, else the tree's */
 	struct description *described; /* NULL if no tree has it */
 	struct probe *probed;	       /* NULL if it is not in sysfs */
+	bool listed_as_disabled;       /* by a board file */
 	/* Trace links, in the order in which the kernel tries them, and a CTI's associations. */
 	VECTOR(struct link *) inputs, outputs, triggers;
 };
@@ -96,19 +98,36 @@ struct node_use {
 	struct cpu *cpu;
 };
 
+/* A finding that a board file accepts. */
+struct listed_waiver {
+	const char *rule, *reason;
+	const char *node; /* may be NULL */
+	unsigned int line, column;
+};
+
 struct cskit_topology {
 	struct arena arena;
 	const char *source;	 /* the file it was read from; NULL for the running machine */
-	struct devicetree *tree; /* NULL on ACPI */
+	struct devicetree *tree; /* NULL on ACPI, and for a board file */
 	struct node_use *uses;	 /* one for each node of the tree */
 	struct file_tree *files; /* NULL for a tree alone, and then nothing is known of probing */
 	uint32_t linux_version;	 /* or LINUX_UNKNOWN */
+	const char *model;	 /* may be NULL, and is not always printable */
+	bool is_board_file;
+	bool has_registers; /* the files are a copy, so that reading mgmt/ is safe */
 	bool cpu_numbers_assumed;
 	bool kernel_at_el2; /* VHE, which moves thread IDs to another register */
 	VECTOR(struct cpu *) cpus;
 	VECTOR(struct cskit_device *) devices;
 	VECTOR(struct link *) links;
+	VECTOR(struct listed_waiver) waivers;
 };
+
+/* Each ETE feeds its CPU's TRBE without being told. */
+static inline bool link_is_implied(const struct link *link)
+{
+	return link->to->kind == KIND_TRBE && !link->endpoint;
+}
 
 struct cskit_topology *topology_new(const char *source, struct cskit_error *error);
 DEFINE_CLEANUP(cskit_topology);

@@ -6,6 +6,7 @@
 #include <yaml.h>
 
 #include "common/number.h"
+#include "common/spelling.h"
 #include "common/text.h"
 
 static const struct yaml_value nothing = { .text = "" };
@@ -22,7 +23,8 @@ void yaml_in_fail(struct yaml_reader *reader, const struct yaml_value *value, co
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	reader->failed = true;
-	error_set(reader->error, -EINVAL, NULL, "line %u: %s", value->line, text);
+	error_set(reader->error, -EINVAL, NULL, "line %u, column %u: %s", value->line,
+		  value->column, text);
 }
 
 void yaml_in_require(struct yaml_reader *reader, bool succeeded)
@@ -65,12 +67,14 @@ static struct yaml_value *read_start(struct yaml_reader *reader, yaml_parser_t *
 
 		if (!yaml_parser_parse(parser, &event)) {
 			value->line = (unsigned int)parser->problem_mark.line + 1;
+			value->column = (unsigned int)parser->problem_mark.column + 1;
 			yaml_in_fail(reader, value, "not valid YAML: %s",
 				     parser->problem ? parser->problem : "out of memory");
 			break;
 		}
 		type = event.type;
 		value->line = (unsigned int)event.start_mark.line + 1;
+		value->column = (unsigned int)event.start_mark.column + 1;
 		if (type == YAML_SCALAR_EVENT)
 			take_scalar(reader, &event, value);
 		yaml_event_delete(&event);
@@ -98,7 +102,7 @@ static struct yaml_value *read_value(struct yaml_reader *reader, yaml_parser_t *
 		yaml_in_fail(reader, value, "nested deeper than the limit of %d", YAML_MAX_DEPTH);
 	while (!reader->failed && (item = read_value(reader, parser, depth + 1))) {
 		if (value->shape == SHAPE_MAP) {
-			const char *key = item->text;
+			const struct yaml_value *key = item;
 
 			item = read_value(reader, parser, depth + 1);
 			if (!item)
@@ -112,7 +116,7 @@ static struct yaml_value *read_value(struct yaml_reader *reader, yaml_parser_t *
 
 const struct yaml_value *yaml_in_parse(struct yaml_reader *reader, const char *text, size_t size)
 {
-	const struct yaml_value *root, start = { .line = 1 };
+	const struct yaml_value *root, *extra, start = { .line = 1, .column = 1 };
 	yaml_parser_t parser;
 
 	yaml_in_require(reader, yaml_parser_initialize(&parser));
@@ -120,6 +124,10 @@ const struct yaml_value *yaml_in_parse(struct yaml_reader *reader, const char *t
 		return &nothing;
 	yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
 	root = read_value(reader, &parser, 0);
+	/* The first call meets the end of the document, and the second that of the file. */
+	extra = root && !read_start(reader, &parser) ? read_start(reader, &parser) : NULL;
+	if (extra && extra->shape != SHAPE_NULL)
+		yaml_in_fail(reader, extra, "a second document is not supported");
 	yaml_parser_delete(&parser);
 	if (root && root->shape == SHAPE_MAP)
 		return root;
@@ -127,12 +135,12 @@ const struct yaml_value *yaml_in_parse(struct yaml_reader *reader, const char *t
 	return &nothing;
 }
 
-static const struct yaml_value *find(const struct yaml_value *parent, const char *key)
+const struct yaml_value *yaml_in_member(const struct yaml_value *map, const char *key)
 {
 	if (!key)
-		return parent;
-	vector_foreach_item(member, &parent->items) {
-		if (member->key && strcasecmp(member->key, key) == 0)
+		return map;
+	vector_foreach_item(member, &map->items) {
+		if (member->key && strcasecmp(member->key->text, key) == 0)
 			return member;
 	}
 	return &nothing;
@@ -140,14 +148,14 @@ static const struct yaml_value *find(const struct yaml_value *parent, const char
 
 bool yaml_in_has(const struct yaml_value *map, const char *key)
 {
-	return find(map, key)->shape != SHAPE_NULL;
+	return yaml_in_member(map, key)->shape != SHAPE_NULL;
 }
 
 static const struct yaml_value *get(struct yaml_reader *reader, const struct yaml_value *parent,
 				    const char *key, enum yaml_shape shape)
 {
 	static const char *const names[] = { "", "a single value", "a list", "a map" };
-	const struct yaml_value *value = find(parent, key);
+	const struct yaml_value *value = yaml_in_member(parent, key);
 
 	if (value->shape == SHAPE_NULL && shape == SHAPE_SCALAR)
 		yaml_in_fail(reader, parent, "'%s' is missing", key ? key : "an item");
@@ -203,4 +211,46 @@ bool yaml_in_bool(struct yaml_reader *reader, const struct yaml_value *parent, c
 	if (!is_one_of(value->text, "false", "no", "off"))
 		yaml_in_fail(reader, value, "'%s' is neither true nor false", value->text);
 	return false;
+}
+
+/* @what is "key", or the key whose value @word is. */
+static size_t choose(struct yaml_reader *reader, const struct yaml_value *word, const char *what,
+		     const char *const *choices)
+{
+	char all[sizeof(reader->error->fix)] = "";
+	const char *closest = NULL;
+
+	for (size_t i = 0; choices[i]; i++) {
+		if (strcasecmp(word->text, choices[i]) == 0)
+			return i;
+		if (!closest && is_misspelling_of(word->text, choices[i]))
+			closest = choices[i];
+		text_append(all, sizeof(all), "%s%s", i ? ", " : "", choices[i]);
+	}
+	if (reader->failed)
+		return 0;
+	if (closest)
+		yaml_in_fail(reader, word, "unknown %s '%s'; did you mean '%s'?", what, word->text,
+			     closest);
+	else
+		yaml_in_fail(reader, word, "unknown %s '%s'", what, word->text);
+	error_suggest(reader->error, "one of %s", all);
+	return 0;
+}
+
+size_t yaml_in_choice(struct yaml_reader *reader, const struct yaml_value *parent, const char *key,
+		      const char *const *choices)
+{
+	return choose(reader, get(reader, parent, key, SHAPE_SCALAR), key, choices);
+}
+
+void yaml_in_check_keys(struct yaml_reader *reader, const struct yaml_value *map,
+			const char *const *keys)
+{
+	vector_foreach_item(member, &map->items) {
+		if (reader->failed)
+			return;
+		if (yaml_in_member(map, keys[choose(reader, member->key, "key", keys)]) != member)
+			yaml_in_fail(reader, member->key, "'%s' is given twice", member->key->text);
+	}
 }

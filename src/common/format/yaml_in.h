@@ -21,8 +21,8 @@ enum yaml_shape {
 
 struct yaml_value {
 	enum yaml_shape shape;
-	unsigned int line;
-	const char *key; /* if it is a member of a map */
+	unsigned int line, column;
+	const struct yaml_value *key; /* if it is a member of a map */
 	const char *text;
 	VECTOR(struct yaml_value *) items;
 };
@@ -36,7 +36,7 @@ struct yaml_reader {
 /* The document's top-level map. */
 const struct yaml_value *yaml_in_parse(struct yaml_reader *reader, const char *text, size_t size);
 
-/* Records a fault of @value, with its line. */
+/* Records a fault of @value, with its line and column. */
 PRINTF_LIKE(3)
 void yaml_in_fail(struct yaml_reader *reader, const struct yaml_value *value, const char *format,
 		  ...);
@@ -45,6 +45,11 @@ void yaml_in_require(struct yaml_reader *reader, bool succeeded);
 
 /* Keys are compared without regard to case. A member that is null counts as absent. */
 bool yaml_in_has(const struct yaml_value *map, const char *key);
+/* That member, or an empty value. */
+const struct yaml_value *yaml_in_member(const struct yaml_value *map, const char *key);
+/* A key that is repeated, or is not one of @keys, is a fault. @keys ends with NULL. */
+void yaml_in_check_keys(struct yaml_reader *reader, const struct yaml_value *map,
+			const char *const *keys);
 
 /* Each reads the member @key of @parent or, with a NULL @key, @parent itself. */
 
@@ -59,6 +64,9 @@ const char *yaml_in_text(struct yaml_reader *reader, const struct yaml_value *pa
 uint64_t yaml_in_number(struct yaml_reader *reader, const struct yaml_value *parent,
 			const char *key, uint64_t largest);
 bool yaml_in_bool(struct yaml_reader *reader, const struct yaml_value *parent, const char *key);
+/* The index of the value in @choices, which ends with NULL. */
+size_t yaml_in_choice(struct yaml_reader *reader, const struct yaml_value *parent, const char *key,
+		      const char *const *choices);
 /* NULL if it is absent. */
 const char *yaml_in_optional_text(struct yaml_reader *reader, const struct yaml_value *parent,
 				  const char *key);

@@ -28,6 +28,8 @@ drawer draw_routes;
 /* A perf command for each sink. */
 drawer draw_perf_commands;
 drawer draw_json;
+/* A board file. */
+drawer draw_yaml;
 drawer draw_dot;
 drawer draw_svg;
 

@@ -21,7 +21,7 @@ int pair_per_cpu_sinks(struct cskit_topology *topology, struct cskit_error *erro
 		if (ete->kind != KIND_ETE || !ete->cpu || !trbes[ete->cpu->index])
 			continue;
 		link.to = trbes[ete->cpu->index];
-		link.described = ete->described && link.to->described;
+		link.described = topology->is_board_file || (ete->described && link.to->described);
 		link.probed = ete->probed && link.to->probed;
 		if (!topology_add_link(topology, link, error))
 			return error->code;

@@ -5,6 +5,7 @@
 #include "topology/topology.h"
 
 #define SYSFS_DEVICES "/sys/bus/coresight/devices"
+#define SYSFS_CPUS "/sys/devices/system/cpu"
 #define SYSFS_PMU "/sys/bus/event_source/devices/cs_etm"
 #define SYSFS_TREE "/sys/firmware/devicetree/base"
 
@@ -18,6 +19,7 @@ int read_tree_devices(struct cskit_topology *topology, struct cskit_error *error
 int read_tree_links(struct cskit_topology *topology, struct cskit_error *error);
 
 int read_sysfs_devices(struct cskit_topology *topology, struct cskit_error *error);
+int read_sysfs_acpi(struct cskit_topology *topology, struct cskit_error *error);
 int read_sysfs_links(struct cskit_topology *topology, struct cskit_error *error);
 
 /* Links each ETE to its CPU's TRBE, which neither the tree nor sysfs does. */

@@ -3,8 +3,6 @@
 #include "common/text.h"
 #include "topology/read/readers.h"
 
-#define SYSFS_CPUS "/sys/devices/system/cpu"
-
 static struct cpu *find_described(const struct cskit_topology *topology, const char *name)
 {
 	char folder[PATH_MAX];

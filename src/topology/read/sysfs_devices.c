@@ -42,12 +42,24 @@ static enum device_role read_role(const struct file_tree *files, const char *fol
 {
 	char uevent[1024];
 
-	if (file_tree_has(files, folder, "enable_source"))
-		return ROLE_SOURCE;
-	if (file_tree_has(files, folder, "enable_sink"))
-		return ROLE_SINK;
 	file_tree_read_text(files, folder, "uevent", uevent, sizeof(uevent));
+	if (file_tree_has(files, folder, "enable_source") || strstr(uevent, "DEVTYPE=source"))
+		return ROLE_SOURCE;
+	if (file_tree_has(files, folder, "enable_sink") ||
+	    file_tree_has(files, folder, "curr_sink"))
+		return ROLE_SINK;
 	return strstr(uevent, "DEVTYPE=link") ? ROLE_LINK : ROLE_HELPER;
+}
+
+/* Some vendors' kernels call these "enable" and "curr_sink". */
+static bool read_active(const struct file_tree *files, const struct probe *probe)
+{
+	if (probe->role == ROLE_SOURCE)
+		return read_number(files, probe->path, "enable_source", 0) ||
+		       (!file_tree_has(files, probe->path, "enable_source") &&
+			read_number(files, probe->path, "enable", 0));
+	return read_number(files, probe->path, "enable_sink", 0) ||
+	       read_number(files, probe->path, "curr_sink", 0);
 }
 
 /* Up to Linux 5.2, and in vendor kernels, people chose the name: so the files have a say too. */
@@ -130,8 +142,7 @@ static int add_probed(struct cskit_topology *topology, const char *folder,
 	if (!probe->name)
 		return error_no_memory(error);
 	probe->role = read_role(files, folder);
-	probe->active = read_number(files, folder, "enable_source", 0) ||
-			read_number(files, folder, "enable_sink", 0);
+	probe->active = read_active(files, probe);
 
 	cpu = read_cpu(files, probe);
 	device = find_or_add(topology, probe, cpu, error);

@@ -2,7 +2,7 @@
 #ifndef TOPOLOGY_TREE_FOLDER_H
 #define TOPOLOGY_TREE_FOLDER_H
 
-#include "common/file_tree.h"
+#include "common/files/file_tree.h"
 
 /* Flattens the tree under @folder into a DTB, so that one reader serves both forms. */
 int dt_flatten_folder(const struct file_tree *files, const char *folder, struct bytes *blob,

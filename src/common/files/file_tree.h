@@ -1,11 +1,11 @@
 /*
- * The files of a board: the running machine's, or a copy of them in a folder.
+ * The files of a board: the running machine's, or a copy in a folder or in memory.
  *
  * Paths are absolute within the tree, and a symbolic link never leads out of it. Functions
  * that return an int give 0 or a negative errno.
  */
-#ifndef COMMON_FILE_TREE_H
-#define COMMON_FILE_TREE_H
+#ifndef COMMON_FILES_FILE_TREE_H
+#define COMMON_FILES_FILE_TREE_H
 
 #include <limits.h>
 #include <stdbool.h>
@@ -13,20 +13,27 @@
 #include "common/cleanup.h"
 #include "common/error.h"
 #include "common/file.h"
-#include "common/vector.h"
+#include "common/files/memory_tree.h"
 
 struct file_tree;
 
 struct file_tree *file_tree_open_live(struct cskit_error *error);
 struct file_tree *file_tree_open_folder(const char *path, struct cskit_error *error);
+/* Takes @memory, even on failure. */
+struct file_tree *file_tree_open_memory(struct memory_tree *memory, struct cskit_error *error);
 void file_tree_free(struct file_tree *tree);
 DEFINE_CLEANUP(file_tree);
 
 bool file_tree_is_live(const struct file_tree *tree);
+/* Fails if its links took so much following that some reads were given up. */
+int file_tree_check_effort(const struct file_tree *tree, struct cskit_error *error);
 
 /* Follows every link in @folder/@name. */
 int file_tree_resolve(const struct file_tree *tree, const char *folder, const char *name,
 		      char resolved[PATH_MAX]);
+/* @folder has no link in it. -EINVAL if @name is not a link. */
+int file_tree_read_link(const struct file_tree *tree, const char *folder, const char *name,
+			char target[PATH_MAX]);
 bool file_tree_has(const struct file_tree *tree, const char *folder, const char *name);
 
 int file_tree_read(const struct file_tree *tree, const char *folder, const char *name, size_t limit,
@@ -34,13 +41,6 @@ int file_tree_read(const struct file_tree *tree, const char *folder, const char 
 /* Reads a short text file such as a sysfs attribute, without its trailing newline. */
 int file_tree_read_text(const struct file_tree *tree, const char *folder, const char *name,
 			char *text, size_t size);
-
-enum file_type {
-	FILE_REGULAR,
-	FILE_FOLDER,
-	FILE_LINK,
-	FILE_SPECIAL
-};
 
 struct file_entry {
 	const char *name;

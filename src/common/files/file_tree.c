@@ -1,4 +1,4 @@
-#include "common/file_tree.h"
+#include "common/files/file_tree.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -10,6 +10,7 @@
 
 struct file_tree {
 	int root_fd;
+	struct memory_tree *memory; /* if set, there is no descriptor */
 	bool live;
 };
 
@@ -36,17 +37,37 @@ struct file_tree *file_tree_open_live(struct cskit_error *error)
 	return tree;
 }
 
+struct file_tree *file_tree_open_memory(struct memory_tree *memory, struct cskit_error *error)
+{
+	struct file_tree *tree = calloc(1, sizeof(*tree));
+
+	if (!tree) {
+		memory_tree_free(memory);
+		return out_of_memory(error);
+	}
+	*tree = (struct file_tree){ .root_fd = -1, .memory = memory };
+	return tree;
+}
+
 void file_tree_free(struct file_tree *tree)
 {
 	if (!tree)
 		return;
 	cleanup_close(&tree->root_fd);
+	memory_tree_free(tree->memory);
 	free(tree);
 }
 
 bool file_tree_is_live(const struct file_tree *tree)
 {
 	return tree->live;
+}
+
+int file_tree_check_effort(const struct file_tree *tree, struct cskit_error *error)
+{
+	if (tree->memory && memory_tree_is_overworked(tree->memory))
+		return error_set(error, -E2BIG, NULL, "its links take too many steps to follow");
+	return 0;
 }
 
 /* A resolved path as the *at() calls want it. */
@@ -63,16 +84,44 @@ static void drop_last_component(char *path)
 		*slash = '\0';
 }
 
+static int read_link(const struct file_tree *tree, const char *resolved, char target[PATH_MAX])
+{
+	const struct memory_node *node;
+	ssize_t length;
+
+	if (tree->memory) {
+		node = memory_tree_find(tree->memory, resolved);
+		if (!node || node->type != FILE_LINK)
+			return node ? -EINVAL : -ENOENT;
+		return text_format(target, PATH_MAX, "%s", node->data) ? 0 : -ENAMETOOLONG;
+	}
+	length = readlinkat(tree->root_fd, from_root(resolved), target, PATH_MAX - 1);
+	if (length < 0)
+		return negative_errno();
+	target[length] = '\0';
+	return 0;
+}
+
+int file_tree_read_link(const struct file_tree *tree, const char *folder, const char *name,
+			char target[PATH_MAX])
+{
+	char path[PATH_MAX];
+
+	if (!text_format(path, sizeof(path), "%s/%s", folder, name))
+		return -ENAMETOOLONG;
+	return read_link(tree, path, target);
+}
+
 /* Replaces the link at the end of @resolved by its target, in front of @pending. 0 if none. */
 static int expand_link(const struct file_tree *tree, char *resolved, const char *rest,
 		       char pending[PATH_MAX])
 {
 	char target[PATH_MAX];
-	ssize_t length = readlinkat(tree->root_fd, from_root(resolved), target, sizeof(target));
+	int ret = read_link(tree, resolved, target);
 
-	if (length < 0)
-		return errno == EINVAL ? 0 : negative_errno();
-	if (!text_format(target + length, sizeof(target) - (size_t)length, "%s", rest))
+	if (ret < 0)
+		return ret == -EINVAL ? 0 : ret;
+	if (!text_format(target + strlen(target), sizeof(target) - strlen(target), "%s", rest))
 		return -ENAMETOOLONG;
 	if (target[0] == '/')
 		resolved[0] = '\0';
@@ -132,13 +181,33 @@ bool file_tree_has(const struct file_tree *tree, const char *folder, const char 
 	return file_tree_resolve(tree, folder, name, path) == 0;
 }
 
+static int read_from_memory(const struct memory_node *node, size_t limit, struct bytes *contents)
+{
+	if (!node)
+		return -ENOENT;
+	if (node->type != FILE_REGULAR)
+		return node->type == FILE_FOLDER ? -EISDIR : -EINVAL;
+	if (node->size > limit)
+		return -EFBIG;
+	contents->data = malloc(node->size + 1);
+	if (!contents->data)
+		return -ENOMEM;
+	memcpy(contents->data, node->data, node->size + 1);
+	contents->size = node->size;
+	return 0;
+}
+
 int file_tree_read(const struct file_tree *tree, const char *folder, const char *name, size_t limit,
 		   struct bytes *contents)
 {
 	char path[PATH_MAX];
 	int ret = locate(tree, folder, name, path);
 
-	return ret < 0 ? ret : file_read_regular(tree->root_fd, from_root(path), limit, contents);
+	if (ret < 0)
+		return ret;
+	if (tree->memory)
+		return read_from_memory(memory_tree_find(tree->memory, path), limit, contents);
+	return file_read_regular(tree->root_fd, from_root(path), limit, contents);
 }
 
 int file_tree_read_text(const struct file_tree *tree, const char *folder, const char *name,
@@ -194,23 +263,45 @@ static int compare_entries(const void *left, const void *right)
 	return strverscmp(a->name, b->name);
 }
 
-int file_tree_list(const struct file_tree *tree, const char *folder, const char *name,
-		   struct file_list *list)
+static int list_on_disk(int root_fd, const char *path, struct file_list *list)
 {
-	char path[PATH_MAX];
-	int fd, ret = locate(tree, folder, name, path);
-	DIR *stream;
+	int ret, fd = openat(root_fd, from_root(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *stream = fd < 0 ? NULL : fdopendir(fd);
 
-	if (ret < 0)
-		return ret;
-	fd = openat(tree->root_fd, from_root(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	stream = fd < 0 ? NULL : fdopendir(fd);
 	if (!stream) {
 		cleanup_close(&fd);
 		return negative_errno();
 	}
 	ret = read_entries(stream, list);
 	closedir(stream);
+	return ret;
+}
+
+static int list_in_memory(struct memory_tree *memory, const char *path, struct file_list *list)
+{
+	const struct memory_node *folder = memory_tree_find(memory, path);
+
+	if (!folder || folder->type != FILE_FOLDER)
+		return folder ? -ENOTDIR : -ENOENT;
+	memory->steps += folder->children.count;
+	vector_foreach_item(node, &folder->children) {
+		if (!vector_push(&list->arena, &list->entries,
+				 (struct file_entry){ node->name, node->type }))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int file_tree_list(const struct file_tree *tree, const char *folder, const char *name,
+		   struct file_list *list)
+{
+	char path[PATH_MAX];
+	int ret = locate(tree, folder, name, path);
+
+	if (ret < 0)
+		return ret;
+	ret = tree->memory ? list_in_memory(tree->memory, path, list)
+			   : list_on_disk(tree->root_fd, path, list);
 	vector_sort(&list->entries, compare_entries);
 	return ret;
 }

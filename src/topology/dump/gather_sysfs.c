@@ -1,0 +1,231 @@
+/*
+ * Only files from these lists are read. Many others make the driver touch the hardware, and some
+ * vendors' drivers do that even when the block has no clock.
+ */
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "common/number.h"
+#include "common/text.h"
+#include "topology/device.h"
+#include "topology/dump/gatherer.h"
+#include "topology/read/readers.h"
+
+static const char bus_device_files[] =
+	"uevent id resource waiting_for_supplier power/control power/runtime_status";
+static const char device_files[] = "uevent label cpu enable_source enable_sink";
+static const char sink_files[] =
+	"buffer_size buf_mode_preferred buf_modes_available curr_sink mem_size out_mode";
+static const char tracer_files[] = "mode syncfreq sync_freq ns_exlevel_vinst s_exlevel_vinst "
+				   "nr_addr_cmp nr_cntr nr_resource numcidc numvmidc";
+
+static bool is_private(const char *property)
+{
+	static const char *const parts[] = { "serial",	 "mac-address", "bd-address", "seed",
+					     "bootargs", "security-",	"uuid" };
+
+	array_foreach(part, parts) {
+		if (strstr(property, *part))
+			return true;
+	}
+	return false;
+}
+
+/* Opening the board has shown that the depth is bounded. */
+static void gather_tree(struct gatherer *gatherer, const char *folder)
+{
+	AUTO_CLEAR(file_list) list = { 0 };
+
+	keep_folder(gatherer, folder, ".");
+	file_tree_list(gatherer->files, folder, ".", &list);
+	vector_foreach(entry, &list.entries) {
+		const char *child = arena_printf(&list.arena, "%s/%s", folder, entry->name);
+
+		if (entry->type == FILE_REGULAR && !is_private(entry->name))
+			keep_file(gatherer, folder, entry->name);
+		else if (entry->type == FILE_FOLDER && child)
+			gather_tree(gatherer, child);
+	}
+}
+
+static void gather_bus_device(struct gatherer *gatherer, const char *folder)
+{
+	AUTO_CLEAR(file_list) list = { 0 };
+
+	keep_files(gatherer, folder, bus_device_files);
+	keep_link(gatherer, folder, "of_node");
+	keep_link(gatherer, folder, "driver");
+	file_tree_list(gatherer->files, folder, ".", &list);
+	vector_foreach(entry, &list.entries) {
+		const char *status = arena_printf(&list.arena, "%s/status", entry->name);
+
+		if (status && text_starts_with(entry->name, "supplier:")) {
+			keep_link(gatherer, folder, entry->name);
+			keep_file(gatherer, folder, status);
+		}
+	}
+}
+
+static bool is_trace_device(const struct gatherer *gatherer, const char *folder)
+{
+	const struct dt_node *node = follow_of_node(gatherer->topology, folder);
+
+	if (node)
+		return topology_use(gatherer->topology, node)->device;
+	return identity_from_acpi_name(text_basename(folder)).kind != KIND_UNKNOWN;
+}
+
+static void gather_bus(struct gatherer *gatherer, const char *bus)
+{
+	AUTO_CLEAR(file_list) devices = { 0 };
+	AUTO_CLEAR(file_list) drivers = { 0 };
+	char folder[PATH_MAX], real[PATH_MAX];
+
+	text_format(folder, sizeof(folder), "/sys/bus/%s/devices", bus);
+	keep_folder(gatherer, folder, ".");
+	file_tree_list(gatherer->files, folder, ".", &devices);
+	vector_foreach(entry, &devices.entries) {
+		if (file_tree_resolve(gatherer->files, folder, entry->name, real) < 0 ||
+		    !is_trace_device(gatherer, real))
+			continue;
+		keep_link(gatherer, folder, entry->name);
+		gather_bus_device(gatherer, real);
+		if (!string_list_add(&gatherer->arena, &gatherer->device_names, entry->name))
+			gatherer->failed = error_no_memory(gatherer->error);
+	}
+
+	text_format(folder, sizeof(folder), "/sys/bus/%s/drivers", bus);
+	keep_folder(gatherer, folder, ".");
+	file_tree_list(gatherer->files, folder, ".", &drivers);
+	vector_foreach(entry, &drivers.entries) {
+		if (is_trace_driver(entry->name))
+			keep_folder(gatherer, folder, entry->name);
+	}
+}
+
+/* An archive that held device nodes could not be unpacked safely, so each is a file: "10:125". */
+static void gather_device_node(struct gatherer *gatherer, const char *name)
+{
+	char path[PATH_MAX], number[32] = "";
+	struct stat status;
+
+	keep_link(gatherer, "/sys/class/misc", name);
+	text_format(path, sizeof(path), "/sys/class/misc/%s", name);
+	keep_file(gatherer, path, "dev");
+	text_format(path, sizeof(path), "/dev/%s", name);
+	if (stat(path, &status) < 0)
+		return;
+	if (S_ISCHR(status.st_mode))
+		text_format(number, sizeof(number), "%u:%u\n", major(status.st_rdev),
+			    minor(status.st_rdev));
+	put_file(gatherer, "/dev", name, number, strlen(number));
+}
+
+static void gather_registers(struct gatherer *gatherer, const struct cskit_device *device)
+{
+	static const char *const folders[] = { "mgmt", "trcidr" };
+
+	array_foreach(name, folders) {
+		/* The registers of an offline CPU's tracer read as 0. */
+		if (gatherer->registers && !(device->cpu && device->cpu->offline))
+			keep_all(gatherer, device->probed->path, *name);
+		else
+			keep_folder(gatherer, device->probed->path, *name);
+	}
+}
+
+static void gather_device(struct gatherer *gatherer, const struct cskit_device *device)
+{
+	const char *folder = device->probed->path, *name = text_basename(folder);
+	char parent[PATH_MAX];
+
+	keep_link(gatherer, SYSFS_DEVICES, name);
+	if (file_tree_resolve(gatherer->files, folder, "..", parent) == 0)
+		gather_bus_device(gatherer, parent);
+	keep_files(gatherer, folder, device_files);
+	keep_all(gatherer, folder, "connections");
+	gather_registers(gatherer, device);
+	if (device->probed->role == ROLE_SINK) {
+		keep_files(gatherer, folder, sink_files);
+		gather_device_node(gatherer, name);
+	}
+	if (device->probed->role == ROLE_SOURCE)
+		keep_file(gatherer, folder, "enable");
+	/* Its presence marks a tracer with an old name; reading it can fail. */
+	if (file_tree_has(gatherer->files, folder, "addr_range")) {
+		put_file(gatherer, folder, "addr_range", NULL, 0);
+		keep_files(gatherer, folder, tracer_files);
+	}
+}
+
+static void gather_cpu(struct gatherer *gatherer, const char *folder)
+{
+	AUTO_CLEAR(file_list) states = { 0 };
+
+	keep_folder(gatherer, folder, ".");
+	keep_link(gatherer, folder, "of_node");
+	keep_files(gatherer, folder, "online regs/identification/midr_el1");
+	file_tree_list(gatherer->files, folder, "cpuidle", &states);
+	vector_foreach(state, &states.entries) {
+		const char *path =
+			arena_printf(&states.arena, "%s/cpuidle/%s", folder, state->name);
+
+		if (path && text_starts_with(state->name, "state"))
+			keep_files(gatherer, path, "name disable");
+	}
+}
+
+static void gather_cpus(struct gatherer *gatherer)
+{
+	AUTO_CLEAR(file_list) list = { 0 };
+	char folder[PATH_MAX];
+	int number;
+
+	keep_files(gatherer, SYSFS_CPUS, "online offline possible present cpuidle/current_driver");
+	file_tree_list(gatherer->files, SYSFS_CPUS, ".", &list);
+	vector_foreach(entry, &list.entries) {
+		if (parse_numbered_name(entry->name, "cpu", &number) &&
+		    text_format(folder, sizeof(folder), SYSFS_CPUS "/%s", entry->name))
+			gather_cpu(gatherer, folder);
+	}
+}
+
+static void gather_modules(struct gatherer *gatherer)
+{
+	AUTO_CLEAR(file_list) list = { 0 };
+	char folder[PATH_MAX];
+
+	keep_folder(gatherer, "/sys", "module");
+	file_tree_list(gatherer->files, "/sys", "module", &list);
+	vector_foreach(entry, &list.entries) {
+		if (!is_trace_driver(entry->name) ||
+		    !text_format(folder, sizeof(folder), "/sys/module/%s", entry->name))
+			continue;
+		keep_folder(gatherer, folder, ".");
+		keep_files(gatherer, folder,
+			   "initstate parameters/pm_save_enable parameters/boot_enable");
+	}
+}
+
+void gather_sysfs(struct gatherer *gatherer)
+{
+	if (gatherer->topology->tree) {
+		gather_tree(gatherer, SYSFS_TREE);
+		keep_link(gatherer, "/proc", "device-tree");
+	}
+	keep_folder(gatherer, "/sys", "bus");
+	keep_folder(gatherer, SYSFS_DEVICES, ".");
+	keep_folder(gatherer, "/", "dev");
+	gather_bus(gatherer, "amba");
+	gather_bus(gatherer, "platform");
+	vector_foreach_item(device, &gatherer->topology->devices) {
+		if (device->probed)
+			gather_device(gatherer, device);
+	}
+	keep_link(gatherer, "/sys/bus/event_source/devices", "cs_etm");
+	keep_all(gatherer, SYSFS_PMU, ".");
+	keep_all(gatherer, SYSFS_PMU, "format");
+	keep_all(gatherer, SYSFS_PMU, "sinks");
+	gather_cpus(gatherer);
+	gather_modules(gatherer);
+}
