@@ -6,16 +6,17 @@
 #include "topology/open.h"
 
 #define BOARD_FORMS                                                                                \
-	"BOARD is a DTB, a DTS or a /proc/device-tree-style folder; with none, it is the running " \
-	"machine."
+	"BOARD is a DTB, a DTS, a /proc/device-tree-style folder, a dump or a board file; with none, it is the running machine."
 
 option_parser store_linux_version; /* uint32_t */
 
 /* Rows for a command whose arguments have a struct board_options called "board". */
 /* clang-format off */
-#define BOARD_OPTIONS(type)                                                                        \
+#define INCLUDE_OPTION(type)                                                                       \
 	{ "include", 'I', "DIR", append_string, offsetof(type, board.tree.include_folders),        \
-	  "look here for what a DTS includes; may be repeated" },                                  \
+	  "look here for what a DTS includes; may be repeated" }
+#define BOARD_OPTIONS(type)                                                                        \
+	INCLUDE_OPTION(type),                                                                      \
 	{ "overlay", 0, "FILE", append_string, offsetof(type, board.tree.overlays),                \
 	  "apply this overlay, compiled or in source; may be repeated" },                          \
 	{ "linux", 0, "VERSION", store_linux_version, offsetof(type, board.linux_version),         \

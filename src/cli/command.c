@@ -157,8 +157,10 @@ void cli_print_help(const struct cli_command *command, FILE *out)
 	fputs("\nOptions:\n", out);
 	for (size_t row = 0; row < command->option_count; row++)
 		print_option(out, &command->options[row]);
-	array_foreach(option, common)
-		print_option(out, option);
+	array_foreach(option, common) {
+		if (command->formats[1] || option->letter)
+			print_option(out, option);
+	}
 }
 
 bool cli_wants(const struct cli_call *call, const char *format)

@@ -52,8 +52,8 @@ struct cli_command {
 #define CLI_OPTIONS(table, type)                                                                   \
 	.options = (table), .option_count = ARRAY_SIZE(table), .arguments_size = sizeof(type)
 
-extern const struct cli_command capture_command, decode_command, dtcheck_command, explain_command,
-	topology_command;
+extern const struct cli_command capture_command, decode_command, diff_command, doctor_command,
+	dtcheck_command, dump_command, explain_command, topology_command;
 
 /* @argv starts with the command's name. */
 enum exit_status cli_run(const struct cli_command *command, int argc, char **argv);

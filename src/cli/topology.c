@@ -37,10 +37,10 @@ static int search_from_cpu(struct search *routes, const char *text, struct cskit
 static int mark_faults(const struct cskit_topology *topology, struct fault_mark *faults,
 		       struct cskit_error *error)
 {
-	AUTO(cskit_report) report = topology->tree ? cskit_check_tree(topology, error) : NULL;
+	AUTO(cskit_report) report = cskit_check_tree(topology, error);
 
 	if (!report)
-		return topology->tree ? error->code : 0;
+		return error->code;
 	vector_foreach_item(finding, &report->findings) {
 		vector_foreach_item(device, &finding->devices) {
 			if (finding->severity != NOTE && !faults[device->index].rule)
@@ -60,6 +60,8 @@ static int draw(const struct cli_call *call, const struct picture *picture,
 		return draw_json(picture, stdout, error);
 	if (cli_wants(call, "dot"))
 		return draw_dot(picture, stdout, error);
+	if (cli_wants(call, "yaml"))
+		return draw_yaml(picture, stdout, error);
 	if (cli_wants(call, "svg"))
 		return draw_svg(picture, stdout, error);
 	if ((picture->routes ? draw_routes : draw_text)(picture, stdout, error) < 0)
@@ -106,7 +108,7 @@ const struct cli_command topology_command = {
 		"Shows the CoreSight graph of BOARD, with the faults that dtcheck finds and a "
 		"perf command for each sink. " BOARD_FORMS " There it also shows what has "
 		"probed. No CoreSight register is touched.",
-	.formats = { "text", "json", "dot", "svg" },
+	.formats = { "text", "json", "dot", "svg", "yaml" },
 	CLI_OPTIONS(options, struct topology_arguments),
 	.most_operands = 1,
 	.run = run,

@@ -1,5 +1,8 @@
 /* Runs the rules over a board. */
+#include "dtcheck/check.h"
+
 #include "dtcheck/checker.h"
+#include "dtcheck/doctor/absence.h"
 #include "dtcheck/traits.h"
 
 static void checker_clear(struct checker *checker)
@@ -71,26 +74,77 @@ static int compare_findings(const void *left, const void *right)
 	return COMPARE(a->sequence, b->sequence);
 }
 
-struct cskit_report *cskit_check_tree(const struct cskit_topology *topology,
-				      struct cskit_error *error)
+static bool applies(const struct checker *checker, const struct rule_group *group,
+		    const struct rule *rule)
+{
+	const struct cskit_topology *topology = checker->topology;
+
+	switch (group->scope) {
+	case SCOPE_BOARD:
+		return checker->evidence;
+	case SCOPE_GRAPH:
+		return checker->report->by_doctor || topology->is_board_file;
+	case SCOPE_EXPECTED:
+		return checker->expected;
+	default:
+		return topology->devices.count && (topology->tree || rule->needs_no_tree);
+	}
+}
+
+static void run_rules(struct checker *checker)
+{
+	const struct rule_group *group;
+
+	for (size_t i = 0; (group = rule_group_at(i)); i++) {
+		for (const struct rule *rule = group->rules; rule < group->rules + group->count;
+		     rule++) {
+			if (applies(checker, group, rule))
+				run_rule(checker, rule);
+		}
+	}
+}
+
+static int examine_board(struct checker *checker, struct evidence *evidence,
+			 struct cskit_error *error)
+{
+	struct cskit_report *report = checker->report;
+
+	if (checker->topology->files) {
+		if (evidence_read(evidence, checker->topology, error) < 0)
+			return error->code;
+		checker->evidence = evidence;
+		checker->absences = diagnose_absences(&checker->scratch, evidence);
+	}
+	if ((checker->evidence && !checker->absences) ||
+	    !list_unseen(checker->evidence, &report->arena, &report->unseen))
+		return error_no_memory(error);
+	report->by_doctor = true;
+	return 0;
+}
+
+struct cskit_report *check_board(const struct cskit_topology *topology,
+				 const struct check_options *options, struct cskit_error *error)
 {
 	AUTO(cskit_report) report = calloc(1, sizeof(*report));
-	AUTO_CLEAR(checker) checker = { .topology = topology, .report = report };
-	const struct rule *rule;
+	AUTO_CLEAR(evidence) evidence = { 0 };
+	AUTO_CLEAR(checker) checker = { .topology = topology,
+					.expected = options->expected,
+					.report = report };
 
-	if (!topology->tree) {
-		error_set(error, -ENOTSUP, "'cskit topology' shows what has probed",
-			  "%s has no device tree to check: ACPI describes it",
-			  topology_title(topology));
-		return NULL;
-	}
 	if (!report || !prepare(&checker))
 		return out_of_memory(error);
 	report->topology = topology;
-	for (size_t i = 0; topology->devices.count && (rule = rule_at(i)); i++)
-		run_rule(&checker, rule);
+	if (options->as_doctor && examine_board(&checker, &evidence, error) < 0)
+		return NULL;
+	run_rules(&checker);
 	if (checker.out_of_memory)
 		return out_of_memory(error);
 	vector_sort(&report->findings, compare_findings);
 	return TAKE(report);
+}
+
+struct cskit_report *cskit_check_tree(const struct cskit_topology *topology,
+				      struct cskit_error *error)
+{
+	return check_board(topology, &(struct check_options){ 0 }, error);
 }

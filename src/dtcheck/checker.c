@@ -41,7 +41,8 @@ static void begin_finding(struct checker *checker, const struct cskit_device *de
 		.rule = checker->rule,
 		.severity = checker->rule->severity,
 		.sequence = report->findings.count,
-		.node = device ? device->id : printable(checker, dt_path(&report->arena, node)),
+		.node = device ? device->id
+			       : printable(checker, node ? dt_path(&report->arena, node) : ""),
 		.message = message,
 		.fix = checker->rule->fix,
 	};
@@ -91,6 +92,16 @@ void report_node(struct checker *checker, const struct dt_node *node, const char
 	begin_finding(checker, topology_use(checker->topology, node)->device, node,
 		      compose(checker, format, arguments));
 	va_end(arguments);
+}
+
+void report_path(struct checker *checker, const char *path, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	begin_finding(checker, NULL, NULL, compose(checker, format, arguments));
+	va_end(arguments);
+	checker->finding->node = printable(checker, arena_strdup(&checker->report->arena, path));
 }
 
 void add_sentence(struct checker *checker, const char *format, ...)
@@ -146,6 +157,7 @@ void explain_endpoint(struct checker *checker, const struct endpoint *endpoint)
 	if (!endpoint)
 		return;
 	endpoint_marks_of(checker, endpoint)->explained = true;
+	endpoint_marks_of(checker, endpoint)->explained_by = checker->finding;
 	if (endpoint->direction == INPUT)
 		marks_of(checker, endpoint->owner)->inputs_explained = true;
 	else

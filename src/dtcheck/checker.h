@@ -14,16 +14,22 @@
 struct device_marks {
 	struct cskit_finding *stopped_by; /* says why it will not probe */
 	bool address_explained, cpu_explained, inputs_explained, outputs_explained, in_ring;
+	bool absence_stated; /* that finding already says that it has not probed */
 };
 
 struct endpoint_marks {
 	/* The endpoints whose "remote-endpoint" names this one; an enabled one, if there is one. */
 	const struct endpoint *named_by_output, *named_by_input;
 	bool explained;
+	const struct cskit_finding *explained_by;
 };
 
 struct checker {
 	const struct cskit_topology *topology;
+	const struct cskit_topology *expected; /* may be NULL */
+	/* These two are NULL except for doctor on a board that has run. */
+	const struct evidence *evidence;
+	const struct absence *absences; /* by device index */
 	struct cskit_report *report;
 	const struct rule *rule;
 	struct cskit_finding *finding; /* the latest */
@@ -47,6 +53,9 @@ void report_endpoint(struct checker *checker, const struct endpoint *endpoint, c
 /* For a node that is no device, or whose being disabled does not make the fault harmless. */
 PRINTF_LIKE(3)
 void report_node(struct checker *checker, const struct dt_node *node, const char *format, ...);
+/* For something that the board does not have. */
+PRINTF_LIKE(3) void report_path(struct checker *checker, const char *path, const char *format, ...);
+#define report_board(checker, ...) report_path(checker, "/", __VA_ARGS__)
 
 PRINTF_LIKE(2) void add_sentence(struct checker *checker, const char *format, ...);
 /* Replaces the rule's general fix. */

@@ -1,6 +1,7 @@
 #ifndef DTCHECK_REPORT_H
 #define DTCHECK_REPORT_H
 
+#include "dtcheck/doctor/reach.h"
 #include "dtcheck/rule.h"
 #include "topology/tree/location.h"
 
@@ -20,6 +21,11 @@ struct cskit_report {
 	const struct cskit_topology *topology;
 	VECTOR(struct cskit_finding *) findings;
 	size_t ignored;
+
+	/* doctor's */
+	bool by_doctor;
+	struct string_list unseen; /* what it could not check, and why */
+	struct reach_table reach;
 };
 
 DEFINE_CLEANUP(cskit_report);

@@ -18,6 +18,7 @@ struct rule {
 	const char *summary;
 	const char *explanation;
 	const char *fix;
+	bool needs_no_tree; /* for SCOPE_TREE: it also runs on ACPI and on a board file */
 
 	/* Any of these. The last two see each device that the tree describes, disabled ones too. */
 	void (*check_board)(struct checker *checker);
@@ -25,21 +26,30 @@ struct rule {
 	void (*check_endpoint)(struct checker *checker, const struct endpoint *endpoint);
 };
 
+enum rule_scope {
+	SCOPE_TREE,
+	SCOPE_BOARD,	/* doctor's, given the files of a board that has run */
+	SCOPE_GRAPH,	/* doctor's, and dtcheck's for a board file */
+	SCOPE_EXPECTED, /* with --expect */
+};
+
 struct rule_group {
 	const char *title;
 	const struct rule *rules;
 	size_t count;
+	enum rule_scope scope;
 };
 
-#define RULE_GROUP(title, table)                                                                   \
-	{                                                                                          \
-		title, table, ARRAY_SIZE(table)                                                    \
-	}
+/* clang-format off */
+#define RULE_GROUP(title, table) { title, table, ARRAY_SIZE(table), SCOPE_TREE }
+#define BOARD_RULE_GROUP(title, table) { title, table, ARRAY_SIZE(table), SCOPE_BOARD }
+/* clang-format on */
 
 /* In the order in which they run: a rule keeps quiet about what an earlier one has explained. */
 extern const struct rule_group identity_rules, version_rules, register_rules, clock_rules,
 	cpu_rules, swap_rules, direction_rules, port_rules, endpoint_rules, path_rules,
-	source_rules, power_rules, sink_rules;
+	source_rules, power_rules, sink_rules, described_rules, probing_rules, consistency_rules,
+	readiness_rules, reach_rules, expected_rules;
 
 /* Each is NULL once @index is past the last. */
 const struct rule_group *rule_group_at(size_t index);

@@ -13,12 +13,21 @@ enum graph_view {
 
 bool link_is_in_view(const struct link *link, enum graph_view view);
 
-/* A breadth-first search. Set the first four fields, then call search_from() once or more. */
+/* The links that trace can take: those that the kernel has made, if that is known. */
+static inline enum graph_view working_view(const struct cskit_topology *topology)
+{
+	return topology->files ? VIEW_PROBED : VIEW_ENABLED;
+}
+
+/* A breadth-first search. Set the fields of the first group, then call search_from() once or more.
+ */
 struct search {
 	const struct cskit_topology *topology;
 	enum graph_view view;
 	bool upstream;
 	const struct cskit_device *stop_at; /* is reached, but not passed; may be NULL */
+	bool (*avoids)(const struct link *link, const void *context); /* may be NULL */
+	const void *context;
 
 	struct arena arena;
 	VECTOR(const struct cskit_device *) reached; /* nearest first, from the start itself */

@@ -37,6 +37,7 @@ static bool visit_neighbours(struct search *search, const struct cskit_device *d
 {
 	vector_foreach_item(link, search->upstream ? &device->inputs : &device->outputs) {
 		if (link_is_in_view(link, search->view) &&
+		    !(search->avoids && search->avoids(link, search->context)) &&
 		    !visit(search, search->upstream ? link->from : link->to, link))
 			return false;
 	}

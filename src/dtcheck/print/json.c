@@ -31,6 +31,8 @@ static void add_board(struct report_writer *writer, const struct cskit_report *r
 	vector_foreach_item(finding, &report->findings)
 		add_finding(findings, finding);
 	json_add_count(board, "ignored", report->ignored);
+	if (report->by_doctor)
+		add_doctor_json(report, board);
 }
 
 static void add_failure(struct report_writer *writer, const char *source,

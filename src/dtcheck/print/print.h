@@ -15,6 +15,7 @@ struct report_writer {
 	struct terminal terminal;
 	struct report_totals totals;
 	size_t components, tracers; /* of the latest board */
+	bool is_summarised;
 	struct json_document document;
 	struct json items, invocation, problems;
 };
@@ -32,6 +33,8 @@ struct report_format {
 extern const struct report_format text_report, json_report, sarif_report;
 
 void report_totals_add(struct report_totals *totals, const struct cskit_report *report);
+void print_doctor_text(const struct cskit_report *report, FILE *out);
+void add_doctor_json(const struct cskit_report *report, struct json board);
 
 /* The rule table: one rule, or with NULL all of them. */
 void print_rules_text(const struct rule *rule, FILE *out);

@@ -68,23 +68,34 @@ void print_rules_markdown(const struct rule *rule, FILE *out)
 	}
 }
 
+static void add_rule(struct json rules, const struct rule *rule, enum rule_scope scope)
+{
+	static const char *const scopes[] = { [SCOPE_TREE] = "tree",
+					      [SCOPE_BOARD] = "board",
+					      [SCOPE_GRAPH] = "graph",
+					      [SCOPE_EXPECTED] = "expect" };
+	struct json object = json_add_object(rules, NULL);
+
+	json_add_string(object, "rule", rule->name);
+	json_add_string(object, "severity", severity_name(rule->severity));
+	json_add_string(object, "scope", scopes[scope]);
+	json_add_string(object, "summary", rule->summary);
+	json_add_string(object, "explanation", rule->explanation);
+	json_add_string(object, "fix", rule->fix);
+}
+
 int print_rules_json(const struct rule *wanted, FILE *out, struct cskit_error *error)
 {
 	AUTO_CLEAR(json_document) document = { 0 };
 	struct json rules = json_add_array(json_begin_report(&document), "rules");
-	const struct rule *rule;
+	const struct rule_group *group;
 
-	for (size_t i = 0; (rule = rule_at(i)); i++) {
-		struct json object;
-
-		if (wanted && rule != wanted)
-			continue;
-		object = json_add_object(rules, NULL);
-		json_add_string(object, "rule", rule->name);
-		json_add_string(object, "severity", severity_name(rule->severity));
-		json_add_string(object, "summary", rule->summary);
-		json_add_string(object, "explanation", rule->explanation);
-		json_add_string(object, "fix", rule->fix);
+	for (size_t i = 0; (group = rule_group_at(i)); i++) {
+		for (const struct rule *rule = group->rules; rule < group->rules + group->count;
+		     rule++) {
+			if (!wanted || rule == wanted)
+				add_rule(rules, rule, group->scope);
+		}
 	}
 	return json_write(&document, out, error);
 }

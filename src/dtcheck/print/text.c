@@ -28,6 +28,29 @@ static void print_place(const struct report_writer *writer, const struct cskit_r
 	fprintf(writer->out, ": %s", finding->node);
 }
 
+static void print_doctor_summary(const struct cskit_report *report, FILE *out)
+{
+	const struct cskit_topology *topology = report->topology;
+	size_t errors = report_count(report, ERROR), warnings = report_count(report, WARNING);
+	size_t enabled = 0, probed = 0;
+	char counts[128] = "";
+
+	vector_foreach_item(device, &topology->devices) {
+		enabled +=
+			device->probed || (device_is_enabled(device) && device_has_driver(device));
+		probed += device->probed != NULL;
+	}
+	if (topology->files)
+		text_format(counts, sizeof(counts), "%zu of %zu enabled devices have probed; ",
+			    probed, enabled);
+	text_append(counts, sizeof(counts), "%zu error%s, %zu warning%s", errors, plural(errors),
+		    warnings, plural(warnings));
+	if (report->ignored)
+		text_append(counts, sizeof(counts), ", %zu ignored", report->ignored);
+	fputs(report->findings.count ? "\n" : "", out);
+	terminal_paragraph(out, "", 4, "%s: %s.", topology_title(topology), counts);
+}
+
 static void add_board(struct report_writer *writer, const struct cskit_report *report)
 {
 	vector_foreach_item(finding, &report->findings) {
@@ -40,6 +63,11 @@ static void add_board(struct report_writer *writer, const struct cskit_report *r
 			fprintf(writer->out, ": %s [%s]\n    fix: %s\n", finding->message,
 				finding->rule->name, finding->fix);
 		}
+	}
+	if (report->by_doctor) {
+		print_doctor_summary(report, writer->out);
+		print_doctor_text(report, writer->out);
+		writer->is_summarised = true;
 	}
 	writer->tracers = 0;
 	vector_foreach_item(device, &report->topology->devices)
@@ -66,9 +94,10 @@ static int finish(struct report_writer *writer, struct cskit_error *error)
 	char line[256];
 
 	(void)error;
-	if (!totals->boards)
+	if (!totals->boards || (writer->is_summarised && totals->boards + totals->unreadable == 1))
 		return 0;
-	if (totals->boards == 1 && totals->without_coresight && !totals->unreadable) {
+	if (totals->boards == 1 && totals->without_coresight && !totals->unreadable &&
+	    !totals->errors) {
 		fputs("The tree describes no CoreSight, so there is nothing to check.\n",
 		      writer->out);
 		return 0;

@@ -1,0 +1,84 @@
+#include "topology/dump/dump.h"
+
+#include <fcntl.h>
+
+#include "cli/messages.h"
+#include "cli/values.h"
+#include "common/files/archive.h"
+#include "common/number.h"
+#include "common/terminal.h"
+#include "common/text.h"
+#include "topology/kernel_files.h"
+#include "topology/open.h"
+
+struct dump_arguments {
+	const char *output;
+	bool registers;
+};
+
+static int write_archive(const char *path, const struct bytes *archive, struct cskit_error *error)
+{
+	int fd = text_equal(path, "-") ? dup(STDOUT_FILENO)
+				       : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	int ret = fd < 0 ? negative_errno() : file_write_all(fd, archive->data, archive->size);
+
+	if (fd >= 0 && close(fd) < 0)
+		ret = negative_errno();
+	return ret < 0 ? error_system(error, ret, "cannot write %s", path) : 0;
+}
+
+static void warn_of_gaps(struct memory_tree *dump)
+{
+	if (!memory_tree_find(dump, DUMP_KERNEL_LOG))
+		warning("the dump has no kernel log: that needs root");
+	if (!memory_tree_find(dump, DEBUGFS "/" DEFERRED_LIST))
+		warning("the dump has no list of deferred probes: that needs root and debugfs");
+}
+
+static enum exit_status run(const struct cli_call *call)
+{
+	const struct dump_arguments *arguments = call->arguments;
+	const char *path = arguments->output ? arguments->output : "-";
+	AUTO(cskit_topology) topology = NULL;
+	AUTO(memory_tree) dump = NULL;
+	AUTO_CLEAR(bytes) archive = { 0 };
+	struct cskit_error error;
+
+	if (text_equal(path, "-") && isatty(STDOUT_FILENO))
+		return usage_error(call->command,
+				   "say where to save the dump, with -o FILE.tar.gz");
+	topology = topology_open(NULL, &(struct board_options){ .may_be_empty = true }, &error);
+	dump = topology ? dump_gather(topology, arguments->registers, &error) : NULL;
+	if (!dump || archive_store(dump, &archive, &error) < 0 ||
+	    write_archive(path, &archive, &error) < 0)
+		return failure(&error);
+	warn_of_gaps(dump);
+	if (!topology->devices.count)
+		warning("this machine has no CoreSight, as the dump shows; 'cskit doctor' says more");
+	if (!text_equal(path, "-"))
+		terminal_paragraph(stderr, "", 0, "Saved %s (%s), with %zu CoreSight device%s.",
+				   path, format_size(archive.size).text, topology->devices.count,
+				   plural(topology->devices.count));
+	return STATUS_OK;
+}
+
+static const struct cli_option options[] = {
+	{ "output", 'o', "FILE", store_string, offsetof(struct dump_arguments, output),
+	  "write the .tar.gz here; the default, or -, is standard output" },
+	{ "registers", 0, NULL, store_true, offsetof(struct dump_arguments, registers),
+	  "also save the devices' registers; on a block without power that can hang the board" },
+};
+
+const struct cli_command dump_command = {
+	.name = "dump",
+	.summary = "save this machine's description, for a bug report or for later",
+	.usage = "[OPTION...] -o FILE",
+	.description =
+		"Saves what doctor, dtcheck, topology and diff read of the running machine, so "
+		"that they give the same answers anywhere: the device tree, the CoreSight "
+		"parts of sysfs, and the kernel's related messages. It holds no trace and no "
+		"memory contents. No CoreSight register is touched.",
+	.formats = { "tar.gz" },
+	CLI_OPTIONS(options, struct dump_arguments),
+	.run = run,
+};

@@ -1,0 +1,224 @@
+#include "dtcheck/doctor/absence.h"
+
+#include "common/text.h"
+#include "dtcheck/traits.h"
+#include "topology/device.h"
+#include "topology/paths.h"
+#include "topology/tree/node.h"
+
+#define FAILED_WITH "failed with error "
+#define WAIT_FOR "wait for supplier "
+
+struct diagnosis {
+	struct arena *arena;
+	const struct evidence *evidence;
+	const struct cskit_device *device;
+	const struct bus_device *bus_device;
+	struct absence *absence;
+};
+
+struct identity hardware_identity(const struct evidence *evidence,
+				  const struct cskit_device *device)
+{
+	struct identity identity =
+		identity_from_peripheral_id(evidence->bus_devices[device->index].id);
+
+	return identity.kind != KIND_UNKNOWN ? identity
+					     : (struct identity){ device->kind, device->variant };
+}
+
+static bool is_known_to_lack_bus_device(const struct evidence *evidence,
+					const struct cskit_device *device)
+{
+	if (evidence->bus_devices[device->index].name || !device->described || device->probed)
+		return false;
+	return is_primecell(device) ? evidence->lists_amba : evidence->lists_platform;
+}
+
+static const struct dt_node *find_bus_with_own_driver(const struct dt_node *node)
+{
+	static const char *const plain_buses[] = { "simple-bus", "simple-mfd", "arm,amba-bus",
+						   "isa" };
+
+	for (node = node->parent; node->parent; node = node->parent) {
+		bool is_plain = false;
+
+		array_foreach(compatible, plain_buses)
+			is_plain |= dt_is_compatible(node, *compatible);
+		if (!is_plain)
+			return node;
+	}
+	return NULL;
+}
+
+static enum absence_cause explain_no_bus_device(const struct diagnosis *diagnosis)
+{
+	const struct cskit_device *device = diagnosis->device;
+	struct absence *absence = diagnosis->absence;
+
+	absence->message = evidence_find_message(diagnosis->evidence, device->id, "failed");
+	absence->bus = absence->message ? NULL : find_bus_with_own_driver(device->described->node);
+	return absence->bus ? ABSENT_BUS_UNPOPULATED : ABSENT_NO_DEVICE;
+}
+
+/* A link to a supplier stays "dormant" until that has a driver. */
+static const char *find_dormant_supplier(const struct diagnosis *diagnosis)
+{
+	const struct file_tree *files = diagnosis->evidence->topology->files;
+	AUTO_CLEAR(file_list) list = { 0 };
+
+	file_tree_list(files, diagnosis->bus_device->folder, ".", &list);
+	vector_foreach(entry, &list.entries) {
+		char name[NAME_MAX + 16], status[32];
+
+		if (text_starts_with(entry->name, "supplier:") &&
+		    !text_starts_with(entry->name, "supplier:amba:") &&
+		    text_format(name, sizeof(name), "%s/status", entry->name) &&
+		    file_tree_read_text(files, diagnosis->bus_device->folder, name, status,
+					sizeof(status)) == 0 &&
+		    text_equal(status, "dormant"))
+			return arena_strdup(diagnosis->arena, strrchr(entry->name, ':') + 1);
+	}
+	return NULL;
+}
+
+static const struct cskit_device *find_named_device(const struct evidence *evidence,
+						    const char *reason)
+{
+	const struct cskit_topology *topology = evidence->topology;
+	const char *path = reason ? strstr(reason, WAIT_FOR) : NULL;
+	const struct dt_node *node =
+		path && topology->tree
+			? devicetree_find_path(topology->tree, path + strlen(WAIT_FOR))
+			: NULL;
+
+	/* Some kernels name the endpoint. */
+	while (node && !topology_use(topology, node)->device)
+		node = node->parent;
+	return node ? topology_use(topology, node)->device : NULL;
+}
+
+/* The driver waits for what it feeds; the driver core, for whatever it is linked with. */
+static const struct cskit_device *find_missing_neighbour(const struct diagnosis *diagnosis)
+{
+	vector_foreach_item(link, &diagnosis->device->outputs) {
+		if (link->endpoint && is_known_to_lack_bus_device(diagnosis->evidence, link->to))
+			return link->to;
+	}
+	vector_foreach_item(link, &diagnosis->device->inputs) {
+		if (diagnosis->bus_device->waits_for_supplier && device_is_enabled(link->from) &&
+		    is_known_to_lack_bus_device(diagnosis->evidence, link->from))
+			return link->from;
+	}
+	return NULL;
+}
+
+static bool is_deferred(const struct diagnosis *diagnosis)
+{
+	const struct bus_device *bus_device = diagnosis->bus_device;
+	const char *reason = evidence_deferral(diagnosis->evidence, bus_device->name);
+	struct absence *absence = diagnosis->absence;
+
+	absence->awaited = find_named_device(diagnosis->evidence, reason);
+	if (!absence->awaited && !(reason && reason[0]))
+		absence->awaited = find_missing_neighbour(diagnosis);
+	absence->message = reason && reason[0] ? reason : NULL;
+	absence->supplier = find_dormant_supplier(diagnosis);
+	return reason || absence->awaited || absence->supplier || bus_device->waits_for_supplier;
+}
+
+static bool probe_failed(const struct diagnosis *diagnosis)
+{
+	const char *name = diagnosis->bus_device->name;
+	const char *line = evidence_find_message(diagnosis->evidence, name, FAILED_WITH);
+	long code = line ? strtol(strstr(line, FAILED_WITH) + strlen(FAILED_WITH), NULL, 10) : 0;
+
+	if (code >= 0 || code < -4095)
+		return false;
+	diagnosis->absence->code = (int)code;
+	diagnosis->absence->message = evidence_find_message(diagnosis->evidence, name, NULL);
+	return true;
+}
+
+static bool lacks_driver(const struct diagnosis *diagnosis)
+{
+	const struct evidence *evidence = diagnosis->evidence;
+	struct driver driver = driver_for(hardware_identity(evidence, diagnosis->device));
+
+	return driver.module && !diagnosis->bus_device->bound &&
+	       (!evidence->has_core ||
+		(evidence->lists_drivers && !evidence_has_driver(evidence, driver)));
+}
+
+static enum absence_cause find_cause(const struct diagnosis *diagnosis)
+{
+	const struct bus_device *bus_device = diagnosis->bus_device;
+	const struct cskit_device *device = diagnosis->device;
+	const struct cpu *cpu = device->cpu;
+
+	if (is_known_to_lack_bus_device(diagnosis->evidence, device))
+		return explain_no_bus_device(diagnosis);
+	/* The ID is read before any driver is looked for, and needs only a clock and power. */
+	if (bus_device->on_amba && bus_device->has_id && !bus_device->id)
+		return is_deferred(diagnosis) && (diagnosis->absence->supplier ||
+						  (diagnosis->absence->message &&
+						   !diagnosis->absence->awaited))
+			       ? ABSENT_DEFERRED
+			       : ABSENT_ID_ZERO;
+	if (lacks_driver(diagnosis))
+		return ABSENT_NO_DRIVER;
+	if (cpu && (cpu->offline || cpu->number == NO_CPU))
+		return ABSENT_CPU_OFFLINE;
+	if (bus_device->name && !bus_device->bound && probe_failed(diagnosis))
+		return ABSENT_PROBE_FAILED;
+	if (bus_device->name && !bus_device->bound && is_deferred(diagnosis))
+		return ABSENT_DEFERRED;
+	diagnosis->absence->message = evidence_find_message(
+		diagnosis->evidence, device->kind == KIND_TRBE ? "TRBE" : bus_device->name, NULL);
+	return ABSENT_UNEXPLAINED;
+}
+
+static bool is_absent(const struct evidence *evidence, const struct cskit_device *device)
+{
+	const struct bus_device *bus_device = &evidence->bus_devices[device->index];
+
+	if (device->probed || !device_is_enabled(device) || device->kind == KIND_REMOTE_ETM ||
+	    (device->described && device->kind != KIND_TRBE &&
+	     !is_subject_to_rules(evidence->topology, device)))
+		return false;
+	return !bus_device->bound || device_has_driver(device);
+}
+
+static bool carries_cpu_trace(const struct search *downstream, const struct cskit_device *device)
+{
+	if (device_is_tracer(device))
+		return true;
+	if (device->kind == KIND_TPIU || device->kind == KIND_DUMMY_SINK ||
+	    device_role(device) == ROLE_HELPER || device_role(device) == ROLE_SOURCE)
+		return false;
+	return !device->described || search_reached(downstream, device);
+}
+
+struct absence *diagnose_absences(struct arena *arena, const struct evidence *evidence)
+{
+	const struct cskit_topology *topology = evidence->topology;
+	struct absence *absences =
+		arena_alloc(arena, topology->devices.count + 1, sizeof(*absences));
+	AUTO_CLEAR(search) downstream = { .topology = topology, .view = VIEW_ENABLED };
+	struct cskit_error ignored;
+
+	vector_foreach_item(device, &topology->devices) {
+		if (device_is_tracer(device) && search_from(&downstream, device, &ignored) < 0)
+			return NULL;
+	}
+	vector_foreach_item(device, &topology->devices) {
+		struct absence *absence = absences ? &absences[device->index] : NULL;
+
+		if (!absence || !is_absent(evidence, device))
+			continue;
+		absence->spoils_cpu_trace = carries_cpu_trace(&downstream, device);
+		absence->cause = find_cause(&(struct diagnosis){
+			arena, evidence, device, &evidence->bus_devices[device->index], absence });
+	}
+	return absences;
+}

@@ -1,0 +1,36 @@
+/* Follows a device that is not in sysfs down the steps of probing, to the first that failed. */
+#ifndef DTCHECK_DOCTOR_ABSENCE_H
+#define DTCHECK_DOCTOR_ABSENCE_H
+
+#include "dtcheck/doctor/evidence.h"
+
+enum absence_cause {
+	NOT_ABSENT, /* or disabled, or of a kind that Linux does not drive */
+	ABSENT_BUS_UNPOPULATED,
+	ABSENT_NO_DEVICE,
+	ABSENT_ID_ZERO,
+	ABSENT_CPU_OFFLINE,
+	ABSENT_NO_DRIVER,
+	ABSENT_PROBE_FAILED,
+	ABSENT_DEFERRED,
+	ABSENT_UNEXPLAINED,
+};
+
+struct absence {
+	enum absence_cause cause;
+	bool spoils_cpu_trace;
+	const char *message;		    /* the kernel's own word on it; may be NULL */
+	int code;			    /* ABSENT_PROBE_FAILED: the negative errno */
+	const struct dt_node *bus;	    /* ABSENT_BUS_UNPOPULATED */
+	const struct cskit_device *awaited; /* ABSENT_DEFERRED: another trace device, */
+	const char *supplier;		    /* or else something that it needs; may be NULL */
+};
+
+/* Returns one for each device, by index, or NULL when memory runs out. */
+struct absence *diagnose_absences(struct arena *arena, const struct evidence *evidence);
+
+/* The kind that its hardware ID gives, if that is a known one, and otherwise the tree's. */
+struct identity hardware_identity(const struct evidence *evidence,
+				  const struct cskit_device *device);
+
+#endif

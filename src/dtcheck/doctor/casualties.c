@@ -1,0 +1,121 @@
+#include "dtcheck/doctor/casualties.h"
+
+#include "common/number_map.h"
+
+static bool is_unexplained(const struct checker *checker, const struct cskit_device *device,
+			   enum absence_cause cause)
+{
+	return checker->absences[device->index].cause == cause &&
+	       !marks_of(checker, device)->stopped_by;
+}
+
+static void report_group(struct checker *checker, const struct cskit_device *first,
+			 const uint64_t *keys, casualty_reporter *reporter)
+{
+	struct casualties casualties = { .first = first,
+					 .absence = &checker->absences[first->index] };
+	enum absence_cause cause = casualties.absence->cause;
+	struct name_list names = { 0 };
+	bool spoils_cpu_trace = false;
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (is_unexplained(checker, device, cause) &&
+		    keys[device->index] == keys[first->index])
+			name_list_add(&names, device_node_name(device));
+	}
+	casualties.count = names.count;
+	casualties.names = name_list_join(&names);
+	reporter(checker, &casualties);
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (!is_unexplained(checker, device, cause) ||
+		    keys[device->index] != keys[first->index])
+			continue;
+		blame_too(checker, device);
+		marks_of(checker, device)->stopped_by = checker->finding;
+		marks_of(checker, device)->absence_stated = true;
+		spoils_cpu_trace |= checker->absences[device->index].spoils_cpu_trace;
+	}
+	if (!spoils_cpu_trace) {
+		soften(checker, WARNING);
+		add_sentence(checker, "Capturing CPU trace does not need %s.",
+			     names.count == 1 ? "it" : "them");
+	}
+}
+
+void report_casualties(struct checker *checker, enum absence_cause cause, casualty_key *key,
+		       casualty_reporter *reporter)
+{
+	uint64_t *keys = checker_alloc(checker, checker->topology->devices.count, sizeof(*keys));
+
+	if (!keys)
+		return;
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (key && is_unexplained(checker, device, cause))
+			keys[device->index] = key(checker, device);
+	}
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (is_unexplained(checker, device, cause))
+			report_group(checker, device, keys, reporter);
+	}
+}
+
+void pass_blame_to_waiters(struct checker *checker)
+{
+	vector_foreach_item(device, &checker->topology->devices) {
+		const struct cskit_device *cause = device;
+
+		/* The count ends a chain that goes round. */
+		for (size_t steps = 0; cause && is_unexplained(checker, cause, ABSENT_DEFERRED) &&
+				       steps < checker->topology->devices.count;
+		     steps++)
+			cause = checker->absences[cause->index].awaited;
+		if (cause && checker->absences[cause->index].cause != NOT_ABSENT)
+			marks_of(checker, device)->stopped_by =
+				marks_of(checker, cause)->stopped_by;
+	}
+}
+
+static struct name_list *victims_of(struct checker *checker, struct number_map *lists,
+				    const struct cskit_finding *finding)
+{
+	struct name_list *list = number_map_get(lists, finding->sequence);
+
+	if (!list) {
+		list = checker_alloc(checker, 1, sizeof(*list));
+		if (list)
+			checker_require(checker, number_map_put(&checker->scratch, lists,
+								finding->sequence, list));
+	}
+	return list;
+}
+
+void list_victims(struct checker *checker)
+{
+	struct number_map lists = { 0 };
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		const struct absence *absence = &checker->absences[device->index];
+		const struct device_marks *marks = marks_of(checker, device);
+		struct name_list *victims;
+
+		if (absence->cause == NOT_ABSENT || !marks->stopped_by || marks->absence_stated)
+			continue;
+		checker->finding = marks->stopped_by;
+		victims = victims_of(checker, &lists, checker->finding);
+		if (victims)
+			name_list_add(victims, device_node_name(device));
+		if (!string_list_has(&checker->finding->related, device->id))
+			relate(checker, device->id);
+		if (absence->spoils_cpu_trace && checker->finding->severity == WARNING)
+			checker->finding->severity = ERROR;
+	}
+	vector_foreach_item(finding, &checker->report->findings) {
+		const struct name_list *victims = number_map_get(&lists, finding->sequence);
+
+		checker->finding = finding;
+		if (victims)
+			add_sentence(checker, "On this board, that is why %s %s not probed.",
+				     name_list_join(victims).text,
+				     victims->count == 1 ? "has" : "have");
+	}
+}

@@ -1,0 +1,30 @@
+/* Gathering the absent devices that have one cause into one finding. */
+#ifndef DTCHECK_DOCTOR_CASUALTIES_H
+#define DTCHECK_DOCTOR_CASUALTIES_H
+
+#include "common/name_list.h"
+#include "dtcheck/checker.h"
+#include "dtcheck/doctor/absence.h"
+
+struct casualties {
+	const struct cskit_device *first;
+	const struct absence *absence; /* the first's */
+	size_t count;
+	struct name_list_text names;
+};
+
+/* Devices of one cause for which this gives the same number share a finding. */
+typedef uint64_t casualty_key(const struct checker *checker, const struct cskit_device *device);
+/* Calls report() on the first of them. */
+typedef void casualty_reporter(struct checker *checker, const struct casualties *casualties);
+
+/* Passes over the devices whose absence an earlier finding explains. @key may be NULL. */
+void report_casualties(struct checker *checker, enum absence_cause cause, casualty_key *key,
+		       casualty_reporter *reporter);
+
+/* Gives each device that waits for an absent one the finding of that one. */
+void pass_blame_to_waiters(struct checker *checker);
+/* Adds to each finding the absent devices that it explains but does not yet name. */
+void list_victims(struct checker *checker);
+
+#endif

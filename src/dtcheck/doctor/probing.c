@@ -1,0 +1,346 @@
+/* Devices that are on their bus, but that no driver has brought to /sys/bus/coresight. */
+#include "common/cpu_mask.h"
+#include "dtcheck/doctor/casualties.h"
+#include "dtcheck/rules/cpu_domains.h"
+
+static const struct bus_device *bus_device_of(const struct checker *checker,
+					      const struct cskit_device *device)
+{
+	return &checker->evidence->bus_devices[device->index];
+}
+
+static const char *log_caveat(const struct checker *checker)
+{
+	return checker->evidence->has_log ? ""
+					  : " The kernel log, which may say, could not be read.";
+}
+
+/* A tracer is powered with its CPU, and the shared parts with the debug logic. */
+static uint64_t by_supply(const struct checker *checker, const struct cskit_device *device)
+{
+	(void)checker;
+	return (device->described ? first_power_domain(device->described->node) : 0) ^ !device->cpu;
+}
+
+static void report_id_zero(struct checker *checker, const struct casualties *casualties)
+{
+	const struct description *described = casualties->first->described;
+
+	report(checker, casualties->first,
+	       "The AMBA ID of %s reads as zero, so no driver can match, and the probe is deferred for "
+	       "ever. The tree shows no fault. At a guess the block has no power%s, its clock does not "
+	       "run, firmware blocks access, or the address is wrong.",
+	       casualties->names.text,
+	       described && !dt_has(described->node, "power-domains")
+		       ? " (the node has no \"power-domains\")"
+		       : "");
+}
+
+static void check_id(struct checker *checker)
+{
+	report_casualties(checker, ABSENT_ID_ZERO, by_supply, report_id_zero);
+}
+
+static struct driver driver_of(const struct checker *checker, const struct cskit_device *device)
+{
+	return driver_for(hardware_identity(checker->evidence, device));
+}
+
+static void explain_driver(struct checker *checker, struct driver driver, const char *modules)
+{
+	const struct evidence *evidence = checker->evidence;
+	char setting = evidence_driver_setting(evidence, driver);
+	bool installed = evidence_module_is_installed(evidence, driver);
+
+	if (setting == 'n' || (!setting && !installed)) {
+		add_sentence(checker, "This kernel was built without CONFIG_%s.", driver.option);
+		suggest(checker, "use a kernel with CONFIG_%s, which builds %s", driver.option,
+			modules);
+	} else if (setting == 'y') {
+		add_sentence(checker, "CONFIG_%s is built in, so its start-up must have failed.",
+			     driver.option);
+		suggest(checker, "look for \"coresight\" in the boot log");
+	} else if (!installed) {
+		add_sentence(checker, "CONFIG_%s is a module, but it is not installed.",
+			     driver.option);
+		suggest(checker, "install this kernel's modules, run depmod, then modprobe -a %s",
+			modules);
+	} else if (setting || evidence->has_module_list) {
+		add_sentence(checker, "It is a module (CONFIG_%s), and is not loaded.",
+			     driver.option);
+		suggest(checker, "modprobe -a %s", modules);
+	} else {
+		add_sentence(checker,
+			     "Either the module is not loaded, or the kernel was built without "
+			     "it; its configuration could not be read.");
+		suggest(checker, "modprobe -a %s; failing that, use a kernel with CONFIG_%s",
+			modules, driver.option);
+	}
+}
+
+static void report_no_core(struct checker *checker, const struct casualties *casualties)
+{
+	char modules[512] = "", word[64];
+
+	report(checker, casualties->first,
+	       "There is no /sys/bus/coresight: the kernel has no CoreSight driver at all, so none of "
+	       "%s can probe.",
+	       casualties->names.text);
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (checker->absences[device->index].cause != ABSENT_NO_DRIVER)
+			continue;
+		text_format(word, sizeof(word), " %s", driver_of(checker, device).module);
+		if (!strstr(modules, word))
+			text_append(modules, sizeof(modules), "%s", word);
+	}
+	explain_driver(checker, (struct driver){ "coresight", "CORESIGHT" }, modules + 1);
+}
+
+static void report_no_driver(struct checker *checker, const struct casualties *casualties)
+{
+	struct driver driver = driver_of(checker, casualties->first);
+
+	report(checker, casualties->first, "The kernel does not have %s, the driver for %s.",
+	       driver.module, casualties->names.text);
+	explain_driver(checker, driver, driver.module);
+}
+
+static uint64_t by_driver(const struct checker *checker, const struct cskit_device *device)
+{
+	uint64_t hash = 0;
+
+	for (const char *at = driver_of(checker, device).module; *at; at++)
+		hash = hash * 131 + (unsigned char)*at;
+	return hash;
+}
+
+static void check_drivers(struct checker *checker)
+{
+	if (checker->evidence->has_core)
+		report_casualties(checker, ABSENT_NO_DRIVER, by_driver, report_no_driver);
+	else
+		report_casualties(checker, ABSENT_NO_DRIVER, NULL, report_no_core);
+}
+
+static void check_cpus_online(struct checker *checker)
+{
+	const struct cskit_device *first = NULL;
+	struct name_list names = { 0 };
+	struct cpu_mask offline = { 0 };
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		bool is_absent = checker->absences[device->index].cause == ABSENT_CPU_OFFLINE;
+
+		if (!is_absent && !(device->probed && device_is_tracer(device) && device->cpu &&
+				    device->cpu->offline))
+			continue;
+		if (!first)
+			report(checker, device, "A CPU that is not online cannot be traced.");
+		first = first ? first : device;
+		cpu_mask_add(&offline, device->cpu->number);
+		relate(checker, device->id);
+		if (is_absent && !marks_of(checker, device)->stopped_by)
+			marks_of(checker, device)->stopped_by = checker->finding;
+		if (device->cpu->number == NO_CPU && device_is_tracer(device))
+			name_list_add(&names, text_basename(device->cpu->path));
+	}
+	if (cpu_mask_count(&offline))
+		add_sentence(checker, "Offline: %s.", cpu_mask_describe(&offline).text);
+	if (names.count)
+		add_sentence(checker,
+			     "Linux does not use %s at all; see nr_cpus= and CONFIG_NR_CPUS.",
+			     name_list_join(&names).text);
+}
+
+static const struct failure {
+	int code;
+	enum device_kind kind; /* KIND_UNKNOWN for any */
+	const char *meaning, *fix;
+} failures[] = {
+	{ -EINVAL, KIND_ETM,
+	  "The driver does not find an ETMv4 there. At a guess the block has no power, the address is "
+	  "wrong, or the node says \"sysreg\" of a tracer that has only memory-mapped registers.",
+	  "check its power domain, \"reg\" and compatible; an \"arm,primecell-periphid\" hides a "
+	  "block that reads as zero" },
+	{ -EINVAL, KIND_ETE,
+	  "The driver does not find a trace unit in this CPU's system registers.",
+	  "check that the CPU has one, and that firmware lets Linux use it" },
+	{ -EINVAL, KIND_UNKNOWN, "The driver rejects its description, or what its registers say.",
+	  "check its ports and properties against the binding, and that it has power" },
+	{ -EACCES, KIND_TMC,
+	  "Firmware does not allow Non-secure debug, so the ETR may not write to RAM.",
+	  "have firmware enable Non-secure invasive and non-invasive debug" },
+	{ -EEXIST, KIND_UNKNOWN, "Its name, or that of one of its links, is taken.",
+	  "look for two tracers on one CPU, or two links into one port" },
+	{ -EBUSY, KIND_UNKNOWN, "Something else has claimed its registers.",
+	  "look for its address in /proc/iomem" },
+	{ -ENOMEM, KIND_UNKNOWN, "The driver could not allocate memory, or map its registers.",
+	  "check the size in \"reg\"" },
+	{ -ENOENT, KIND_UNKNOWN, "A clock or another resource that it names does not exist.",
+	  "check \"clocks\", \"clock-names\" and \"reg-names\"" },
+	{ -ETIMEDOUT, KIND_UNKNOWN, "It waited for a power domain or an IOMMU that never appeared.",
+	  "load or build the driver of its \"power-domains\" and \"iommus\" providers" },
+};
+
+static void report_failure(struct checker *checker, const struct casualties *casualties)
+{
+	const struct absence *absence = casualties->absence;
+
+	report(checker, casualties->first, "The probe of %s failed with error %d (%s).",
+	       casualties->names.text, absence->code, strerror(-absence->code));
+	if (absence->message)
+		add_sentence(checker, "The kernel logged \"%s\".", absence->message);
+	array_foreach(failure, failures) {
+		if (failure->code == absence->code &&
+		    (!failure->kind || failure->kind == casualties->first->kind)) {
+			add_sentence(checker, "%s", failure->meaning);
+			suggest(checker, "%s", failure->fix);
+			return;
+		}
+	}
+}
+
+static uint64_t by_failure(const struct checker *checker, const struct cskit_device *device)
+{
+	return (uint64_t)-checker->absences[device->index].code << 8 | device->kind;
+}
+
+static void check_failures(struct checker *checker)
+{
+	report_casualties(checker, ABSENT_PROBE_FAILED, by_failure, report_failure);
+}
+
+static uint64_t by_awaited(const struct checker *checker, const struct cskit_device *device)
+{
+	const struct absence *absence = &checker->absences[device->index];
+	const char *text = absence->message ? absence->message : absence->supplier;
+	uint64_t hash = absence->awaited ? absence->awaited->index + 1 : 0;
+
+	for (; text && *text; text++)
+		hash = hash * 131 + (unsigned char)*text;
+	return hash;
+}
+
+static void report_deferred(struct checker *checker, const struct casualties *casualties)
+{
+	const struct absence *absence = casualties->absence;
+
+	report(checker, casualties->first, "The probe of %s is deferred.", casualties->names.text);
+	if (absence->message)
+		add_sentence(checker, "The kernel says \"%s\".", absence->message);
+	else if (absence->supplier)
+		add_sentence(checker, "It waits for %s, which has no driver.", absence->supplier);
+	else if (absence->awaited)
+		add_sentence(checker, "It waits for %s.", device_node_name(absence->awaited));
+	else
+		add_sentence(checker,
+			     "No reason is given; at a guess it waits for the provider of a "
+			     "clock, a power domain, a reset or an IOMMU.");
+	relate(checker, absence->awaited ? absence->awaited->id : NULL);
+}
+
+static uint64_t by_id(const struct checker *checker, const struct cskit_device *device)
+{
+	const struct bus_device *bus_device = bus_device_of(checker, device);
+
+	return (uint64_t)bus_device->id << 16 | (uint64_t)device->kind << 1 | bus_device->bound;
+}
+
+static void report_unexplained(struct checker *checker, const struct casualties *casualties)
+{
+	const struct bus_device *bus_device = bus_device_of(checker, casualties->first);
+
+	report(checker, casualties->first, "%s %s, and the cause is not certain.",
+	       bus_device->bound ? "A driver has taken, but not registered,"
+				 : "No driver has taken",
+	       casualties->names.text);
+	if (casualties->absence->message) {
+		add_sentence(checker, "The kernel logged \"%s\".", casualties->absence->message);
+	} else if (casualties->first->kind == KIND_TRBE) {
+		add_sentence(
+			checker,
+			"At a guess KPTI is on, firmware keeps the TRBE, or the CPU has none.%s",
+			log_caveat(checker));
+	} else if (!bus_device->bound && bus_device->id &&
+		   identity_from_peripheral_id(bus_device->id).kind == KIND_UNKNOWN) {
+		add_sentence(checker, "At a guess, no driver of this kernel lists the ID 0x%08x.%s",
+			     bus_device->id, log_caveat(checker));
+		suggest(checker, "use a newer kernel, or add that ID to the driver's table");
+	} else {
+		add_sentence(checker,
+			     "At a guess, the probe failed with -19 or -6, which Linux does not "
+			     "log.%s",
+			     log_caveat(checker));
+	}
+}
+
+static void check_unexplained(struct checker *checker)
+{
+	report_casualties(checker, ABSENT_UNEXPLAINED, by_id, report_unexplained);
+}
+
+/* The last of these rules, so that whatever a device waits for has its finding. */
+static void check_deferred(struct checker *checker)
+{
+	pass_blame_to_waiters(checker);
+	report_casualties(checker, ABSENT_DEFERRED, by_awaited, report_deferred);
+	list_victims(checker);
+}
+
+static const struct rule rules[] = {
+	{ .name = "id-zero",
+	  .severity = ERROR,
+	  .summary = "A component's ID registers read as zero, though the tree is right",
+	  .explanation =
+		  "The kernel cannot tell this from a missing clock, and logs only a late "
+		  "\"deferred probe pending\". When the tree shows a fault in the clocks or in "
+		  "\"reg\", that is reported instead.",
+	  .fix = "check the address and the power domain against the chip's manual, and that firmware "
+		 "powers the debug logic and allows Non-secure access",
+	  .check_board = check_id },
+	{ .name = "driver-missing",
+	  .severity = ERROR,
+	  .summary = "A driver is not loaded, or was not built",
+	  .explanation =
+		  "Each kind of component has its own module, and an ETE's is never loaded by "
+		  "itself. doctor tells the two cases apart from /proc/config.gz, /boot or "
+		  "modules.dep. Like every absence, it is a warning if CPU trace can do without "
+		  "the device.",
+	  .fix = "load the module, or build the kernel with its option",
+	  .check_board = check_drivers },
+	{ .name = "cpu-offline",
+	  .severity = NOTE,
+	  .summary = "A CPU is offline, so its tracer is absent or cannot be used",
+	  .explanation =
+		  "From about Linux 6.2, a tracer probes when its CPU first comes online. Before "
+		  "that, its driver must be loaded again.",
+	  .fix = "echo 1 >/sys/devices/system/cpu/cpuN/online",
+	  .check_board = check_cpus_online },
+	{ .name = "probe-failed",
+	  .severity = ERROR,
+	  .summary = "A driver's probe failed",
+	  .explanation =
+		  "The error number comes from the kernel log. Devices of one kind that fail "
+		  "alike share a finding.",
+	  .fix = "read the kernel log around that line",
+	  .check_board = check_failures },
+	{ .name = "not-probed",
+	  .severity = ERROR,
+	  .summary = "A device is absent, and no evidence says why",
+	  .explanation =
+		  "The device exists and so does its driver. The finding gives the likeliest "
+		  "cause, as a guess.",
+	  .fix = "run doctor as root soon after boot, with debugfs mounted; if that shows no more, send "
+		 "a 'cskit dump' with your question",
+	  .check_board = check_unexplained },
+	{ .name = "deferred",
+	  .severity = ERROR,
+	  .summary = "A device waits for something that has not appeared",
+	  .explanation =
+		  "One that waits for another trace device is listed under that one's finding "
+		  "instead. Probes can be late: 'cskit doctor --wait 30s' gives them time.",
+	  .fix = "load or build the driver of what it waits for",
+	  .check_board = check_deferred },
+};
+
+const struct rule_group probing_rules = BOARD_RULE_GROUP("doctor: probing", rules);
