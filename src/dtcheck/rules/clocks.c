@@ -1,7 +1,8 @@
-#include "dtcheck/checker.h"
+#include "dtcheck/rules/shared_cause.h"
 #include "dtcheck/traits.h"
 
 #define BUS_CLOCK "apb_pclk"
+#define DEFERRED "Linux cannot read its ID, and defers the probe for ever with no reason given."
 
 /* The provider of the entry @index of "clocks", or NULL. */
 static const struct dt_node *find_provider(const struct dt_node *node, size_t index)
@@ -21,6 +22,20 @@ static const struct dt_node *find_provider(const struct dt_node *node, size_t in
 	return NULL;
 }
 
+static void report_disabled_provider(struct checker *checker, const struct cskit_device *device,
+				     const struct dt_node *provider)
+{
+	if (!join_shared_cause(checker, device, provider)) {
+		report(checker, device, "Its bus clock comes from %s, which is disabled. " DEFERRED,
+		       provider->name);
+		name_shared_cause(checker, provider);
+		point_at(checker, device->described->node, "clocks");
+		suggest(checker, "enable %s, or disable what depends on it", provider->name);
+	}
+	if (!marks_of(checker, device)->stopped_by)
+		marks_of(checker, device)->stopped_by = checker->finding;
+}
+
 static bool check_bus_clock(struct checker *checker, const struct cskit_device *device)
 {
 	const struct dt_node *node = device->described->node, *provider;
@@ -30,10 +45,10 @@ static bool check_bus_clock(struct checker *checker, const struct cskit_device *
 	if (provider && dt_is_enabled(provider))
 		return true;
 	if (provider) {
-		report(checker, device, "Its bus clock comes from %s, which is disabled.",
-		       provider->name);
-		suggest(checker, "enable %s, or disable this node", provider->name);
-	} else if (!dt_has(node, "clocks")) {
+		report_disabled_provider(checker, device, provider);
+		return false;
+	}
+	if (!dt_has(node, "clocks")) {
 		report(checker, device, "It has no \"clocks\", so no bus clock.");
 	} else if (index < 0) {
 		report(checker, device, "None of its clocks is named \"" BUS_CLOCK "\".");
@@ -42,8 +57,7 @@ static bool check_bus_clock(struct checker *checker, const struct cskit_device *
 		       "The entry of \"clocks\" for \"" BUS_CLOCK "\" is missing, or is no clock.");
 	}
 	point_at(checker, node, index < 0 ? "clock-names" : "clocks");
-	add_sentence(checker, "Linux cannot read its ID, and defers the probe for ever with no "
-			      "reason given.");
+	add_sentence(checker, DEFERRED);
 	device_will_not_probe(checker, device);
 	return false;
 }

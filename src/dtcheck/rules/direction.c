@@ -2,9 +2,6 @@
 #include "dtcheck/rules/partners.h"
 #include "dtcheck/traits.h"
 
-/* More than any component has; keeps the work for each endpoint bounded. */
-#define MAX_PORTS_COMPARED 64
-
 static void check_placement(struct checker *checker, const struct endpoint *endpoint)
 {
 	const struct dt_node *port = endpoint->node->parent, *container = endpoint->container;
@@ -47,6 +44,24 @@ static void check_placement(struct checker *checker, const struct endpoint *endp
 	}
 }
 
+/* Whether it and its partner name each other, though both are inputs or both are outputs. */
+static bool is_crossed(const struct endpoint *endpoint)
+{
+	const struct endpoint *remote = endpoint->remote;
+
+	return remote && remote != endpoint && remote->remote == endpoint &&
+	       remote->direction == endpoint->direction;
+}
+
+static size_t count_crossed(const struct cskit_device *device)
+{
+	size_t count = 0;
+
+	vector_foreach_item(endpoint, &device->described->endpoints)
+		count += is_crossed(endpoint);
+	return count;
+}
+
 /* A sign that @endpoint, and not its partner, is the one on the wrong side of its device. */
 static int misfit(const struct endpoint *endpoint)
 {
@@ -56,8 +71,8 @@ static int misfit(const struct endpoint *endpoint)
 
 	if ((is_input ? kind->inputs : kind->outputs) == 0)
 		return 2;
-	if (endpoint->owner->described->endpoints.count > MAX_PORTS_COMPARED)
-		return 0;
+	if (count_crossed(endpoint->owner) > 1)
+		return 2;
 	vector_foreach_item(sibling, &endpoint->owner->described->endpoints) {
 		same_side += sibling->direction == endpoint->direction;
 		other_side += sibling->direction != endpoint->direction;
@@ -76,6 +91,23 @@ static bool lands_by_luck(const struct checker *checker, const struct endpoint *
 	       input->port == output->remote->port;
 }
 
+static void explain_crossed(struct checker *checker, const struct cskit_device *device)
+{
+	vector_foreach_item(endpoint, &device->described->endpoints) {
+		struct device_marks *far;
+
+		if (!is_crossed(endpoint))
+			continue;
+		far = marks_of(checker, endpoint->remote->owner);
+		far->inputs_explained = far->outputs_explained = true;
+		relate(checker, endpoint->remote->owner->id);
+		explain_endpoint(checker, endpoint);
+		explain_endpoint(checker, endpoint->remote);
+	}
+	marks_of(checker, device)->inputs_explained = true;
+	marks_of(checker, device)->outputs_explained = true;
+}
+
 static void report_same_side(struct checker *checker, const struct endpoint *endpoint)
 {
 	const struct endpoint *partner = endpoint->remote;
@@ -90,18 +122,23 @@ static void report_same_side(struct checker *checker, const struct endpoint *end
 				? "Linux makes a link each way: the probe fails, or they form a "
 				  "ring in which a search for a sink can panic the kernel."
 				: "Linux follows only outputs, so it makes no link.");
-	relate(checker, other->owner->id);
-	explain_endpoint(checker, other);
 	if (misfit(odd)) {
-		suggest(checker, "move this port of %s to \"%s\"", device_node_name(odd->owner),
-			are_outputs ? "in-ports" : "out-ports");
+		if (odd->legacy)
+			suggest(checker, "%s \"slave-mode\", which marks an input",
+				are_outputs ? "add" : "remove");
+		else
+			suggest(checker, "move this port of %s to \"%s\"",
+				device_node_name(odd->owner),
+				are_outputs ? "in-ports" : "out-ports");
 		explain_lost_link(checker, are_outputs ? other : odd, are_outputs ? odd : other);
 	}
-	for (int i = 0; i < 2; i++) {
-		struct device_marks *marks = marks_of(checker, (i ? odd : other)->owner);
-
-		marks->inputs_explained = marks->outputs_explained = true;
+	if (count_crossed(odd->owner) > 1) {
+		add_sentence(checker, "In all, %zu of its ports are on the wrong side.",
+			     count_crossed(odd->owner));
+		suggest(checker, "put its inputs under \"in-ports\", and its outputs under "
+				 "\"out-ports\"");
 	}
+	explain_crossed(checker, odd->owner);
 }
 
 static void check_direction(struct checker *checker, const struct endpoint *endpoint)
@@ -109,8 +146,7 @@ static void check_direction(struct checker *checker, const struct endpoint *endp
 	const struct endpoint *remote = endpoint->remote;
 	const struct kind *kind = kind_of(endpoint->owner->kind);
 
-	if (remote && remote != endpoint && remote->remote == endpoint &&
-	    remote->direction == endpoint->direction) {
+	if (is_crossed(endpoint)) {
 		report_same_side(checker, endpoint);
 	} else if (endpoint->direction == INPUT) {
 		if (kind->inputs || !feeder_of(checker, endpoint))

@@ -26,6 +26,8 @@ static void check_dangling(struct checker *checker, const struct endpoint *endpo
 	}
 	add_sentence(checker, "Linux makes no link, and logs nothing.");
 	explain_lost_link(checker, endpoint, partner);
+	if (!partner)
+		guess_lost_target(checker, endpoint->owner);
 }
 
 static void point_at_misspelling(struct checker *checker, const struct dt_node *node)
@@ -48,6 +50,9 @@ static void check_one_way(struct checker *checker, const struct endpoint *endpoi
 		is_output ? waiting_input(checker, endpoint) : feeder_of(checker, endpoint);
 
 	if (endpoint->has_remote || !partner || endpoint_marks_of(checker, partner)->explained)
+		return;
+	/* If another input names that output, it is the output that has gone astray. */
+	if (!is_output && waiting_input(checker, partner))
 		return;
 	report_endpoint(checker, endpoint, "There is no " REMOTE " on %s, though %s names it.",
 			name_port(endpoint).text, name_endpoint(partner).text);
@@ -78,6 +83,10 @@ static void check_output_is_named_back(struct checker *checker, const struct end
 		soften(checker, WARNING);
 		relate(checker, target->owner->id);
 		explain_endpoint(checker, endpoint_marks_of(checker, output)->named_by_input);
+		/* With a device's two labels exchanged, the next one names its input in turn. */
+		if (target->remote && target->remote->remote &&
+		    target->remote->remote->owner == target->owner)
+			explain_endpoint(checker, target->remote);
 	} else if (waiting && rival == output) {
 		report_endpoint(checker, output,
 				"Its " REMOTE " names %s, but it is %s that names it back. Linux "

@@ -13,11 +13,18 @@ static bool check_misspelt(struct checker *checker, const struct cskit_device *d
 {
 	const struct binding *meant = binding_resembling(first_compatible(device));
 
-	if (!meant)
+	if (!meant || binding_find(first_compatible(device)))
 		return false;
+	/* "arm,coresight-etr" is closer to "arm,coresight-stm" than to what was meant. */
+	if (meant->kind != device->kind && binding_for(device->kind, meant->bus))
+		meant = binding_for(device->kind, meant->bus);
 	report(checker, device, "No binding has the compatible \"%s\".", first_compatible(device));
 	suggest(checker, "write \"%s\"", meant->compatible);
-	if (is_primecell(device)) {
+	if (device->described->binding) {
+		soften(checker, WARNING);
+		add_sentence(checker, "Linux falls back on \"%s\".",
+			     device->described->binding->compatible);
+	} else if (is_primecell(device)) {
 		soften(checker, WARNING);
 		add_sentence(checker,
 			     "Linux goes by the hardware's ID, but tools go by the string.");
@@ -76,9 +83,9 @@ static bool check_needless_registers(struct checker *checker, const struct cskit
 
 static void check_compatible(struct checker *checker, const struct cskit_device *device)
 {
-	if (device->described->binding
-		    ? check_other_kind(checker, device) || check_needless_registers(checker, device)
-		    : check_misspelt(checker, device))
+	if ((device->described->binding &&
+	     (check_other_kind(checker, device) || check_needless_registers(checker, device))) ||
+	    check_misspelt(checker, device))
 		point_at(checker, device->described->node, "compatible");
 }
 

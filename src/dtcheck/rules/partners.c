@@ -1,5 +1,11 @@
 #include "dtcheck/rules/partners.h"
 
+#include "dtcheck/traits.h"
+#include "topology/paths.h"
+
+/* Each guess costs a search, and on a tree with this many faults it would be a wild one. */
+#define MAX_FINDINGS_FOR_GUESS 100
+
 const struct endpoint *feeder_of(const struct checker *checker, const struct endpoint *input)
 {
 	return endpoint_marks_of(checker, input)->named_by_output;
@@ -20,4 +26,30 @@ void explain_lost_link(struct checker *checker, const struct endpoint *output,
 	relate(checker, output->owner->id);
 	relate(checker, input ? input->owner->id : NULL);
 	trace_is_lost(checker, output->owner, input ? input->owner : NULL);
+}
+
+bool is_unfed(const struct checker *checker, const struct cskit_device *device)
+{
+	return is_in_use(checker->topology, device) && device->kind != KIND_UNKNOWN &&
+	       kind_of(device->kind)->inputs && !device->inputs.count &&
+	       !marks_of(checker, device)->inputs_explained;
+}
+
+void guess_lost_target(struct checker *checker, const struct cskit_device *from)
+{
+	AUTO_CLEAR(search) behind = { .topology = checker->topology, .upstream = true };
+	struct cskit_error ignored;
+
+	if (checker->report->findings.count > MAX_FINDINGS_FOR_GUESS ||
+	    !checker_require(checker, search_from(&behind, from, &ignored) == 0))
+		return;
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (!is_unfed(checker, device) || search_reached(&behind, device))
+			continue;
+		add_sentence(checker, "Nothing feeds %s, so at a guess it should lead there.",
+			     device_node_name(device));
+		relate(checker, device->id);
+		marks_of(checker, device)->inputs_explained = true;
+		return;
+	}
 }

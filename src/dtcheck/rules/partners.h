@@ -17,5 +17,9 @@ const struct endpoint *waiting_input(const struct checker *checker, const struct
 /* Makes the latest finding account for the link that should join the two. @input may be NULL. */
 void explain_lost_link(struct checker *checker, const struct endpoint *output,
 		       const struct endpoint *input);
+/* Whether the device should have an input, has none, and no finding says so yet. */
+bool is_unfed(const struct checker *checker, const struct cskit_device *device);
+/* For a finding about trace that stops at @from: adds an unfed device as its likely target. */
+void guess_lost_target(struct checker *checker, const struct cskit_device *from);
 
 #endif

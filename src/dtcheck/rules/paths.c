@@ -2,21 +2,31 @@
 #include "topology/paths.h"
 
 #include "common/name_list.h"
-#include "dtcheck/checker.h"
+#include "dtcheck/rules/partners.h"
 #include "dtcheck/traits.h"
 
 static bool is_cut_off_by(const struct link *link)
 {
-	return link->endpoint && device_is_enabled(link->from);
+	return device_is_enabled(link->from) && link->endpoint &&
+	       link->endpoint->remote->direction == INPUT;
 }
 
-static void check_fed_while_disabled(struct checker *checker, const struct cskit_device *device)
+/* Trees for Linux 7.1 break a ring by disabling the member behind one output of a replicator. */
+static void excuse_broken_ring(struct checker *checker, const struct cskit_device *feeder)
+{
+	if (checker->topology->linux_version != LINUX_UNKNOWN || feeder->outputs.count < 2)
+		return;
+	soften(checker, WARNING);
+	add_sentence(checker, "At a guess it is disabled to break a ring, in a tree for 7.1.");
+	suggest(checker, "for an older kernel, delete that output port; do not enable the node");
+}
+
+static void check_fed_while_disabled(struct checker *checker, const struct rings *rings,
+				     const struct cskit_device *device)
 {
 	const struct cskit_device *first = NULL;
 	struct name_list feeders = { 0 };
 
-	if (device_is_enabled(device) || !kernel_is_before(checker, LINUX(7, 1)))
-		return;
 	vector_foreach_item(link, &device->inputs) {
 		if (is_cut_off_by(link)) {
 			name_list_add(&feeders, device_node_name(link->from));
@@ -32,15 +42,34 @@ static void check_fed_while_disabled(struct checker *checker, const struct cskit
 		name_list_join(&feeders).text, feeders.count == 1 ? "s" : "");
 	point_at(checker, device->described->disabled_by, "status");
 	vector_foreach_item(link, &device->inputs) {
+		const struct cskit_device *feeder = link->from;
+
 		if (!is_cut_off_by(link))
 			continue;
-		relate(checker, link->from->id);
+		relate(checker, feeder->id);
 		explain_endpoint(checker, link->endpoint);
-		if (!marks_of(checker, link->from)->stopped_by)
-			marks_of(checker, link->from)->stopped_by = checker->finding;
+		if (!marks_of(checker, feeder)->stopped_by)
+			marks_of(checker, feeder)->stopped_by = checker->finding;
 	}
-	if (feeders.count == 1)
-		trace_is_lost(checker, first, first);
+	if (feeders.count > 1)
+		return;
+	trace_is_lost(checker, first, first);
+	if (rings_group(rings, device))
+		excuse_broken_ring(checker, first);
+}
+
+static void check_disabled_targets(struct checker *checker)
+{
+	AUTO_CLEAR(rings) rings = { .topology = checker->topology, .view = VIEW_ALL };
+	struct cskit_error ignored;
+
+	if (!kernel_is_before(checker, LINUX(7, 1)) ||
+	    !checker_require(checker, rings_find(&rings, &ignored) == 0))
+		return;
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (!device_is_enabled(device) && is_subject_to_rules(checker->topology, device))
+			check_fed_while_disabled(checker, &rings, device);
+	}
 }
 
 static void report_ring(struct checker *checker, const struct rings *rings,
@@ -88,7 +117,7 @@ static bool is_dead_end(const struct checker *checker, const struct cskit_device
 	const struct device_marks *marks = marks_of(checker, device);
 
 	if (!is_in_use(checker->topology, device) || may_keep_trace(device) ||
-	    marks->outputs_explained ||
+	    marks->outputs_explained || (device->kind == KIND_ETE && marks->cpu_explained) ||
 	    (device_role(device) == ROLE_HELPER && !device->inputs.count))
 		return false;
 	vector_foreach_item(link, &device->outputs) {
@@ -174,22 +203,14 @@ static void check_dead_ends(struct checker *checker)
 		} else {
 			continue;
 		}
-		checker->has_dead_end = true;
+		guess_lost_target(checker, device);
 	}
 }
 
 static void check_has_input(struct checker *checker, const struct cskit_device *device)
 {
-	const struct device_marks *marks = marks_of(checker, device);
-
-	if (!device_is_enabled(device) || device->kind == KIND_UNKNOWN ||
-	    !kind_of(device->kind)->inputs || device->inputs.count || marks->inputs_explained)
+	if (!is_unfed(checker, device))
 		return;
-	/* An empty input is very likely the other half of a dead end. */
-	vector_foreach_item(endpoint, &device->described->endpoints) {
-		if (endpoint->direction == INPUT && checker->has_dead_end)
-			return;
-	}
 	report(checker, device, "Nothing feeds this %s, so no trace can pass through it.",
 	       device_title(device));
 }
@@ -203,7 +224,7 @@ static const struct rule rules[] = {
 		  "disabled TPIU thus takes with it the replicator that feeds it, and the way "
 		  "to the ETR. Linux 7.1 skips such a link. A disabled source does no harm.",
 	  .fix = "enable the node; or disable what feeds it, or delete that output port",
-	  .check_device = check_fed_while_disabled },
+	  .check_board = check_disabled_targets },
 	{ .name = "cycle",
 	  .severity = ERROR,
 	  .summary = "Links form a ring",

@@ -166,7 +166,11 @@ static bool has_numbered_sibling(const struct dt_node *port)
 static void check_number(struct checker *checker, const struct endpoint *endpoint)
 {
 	const struct dt_node *port = endpoint->node->parent;
+	const struct device_marks *marks = marks_of(checker, endpoint->owner);
 
+	/* A port on the wrong side upsets the numbers of the others. */
+	if (marks->inputs_explained && marks->outputs_explained)
+		return;
 	if (selects(endpoint) && is_out_of_range(endpoint))
 		return;
 	/* In the old form, inputs and outputs share the names but each count from 0. */

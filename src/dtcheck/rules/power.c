@@ -2,6 +2,7 @@
 #include "common/name_list.h"
 #include "dtcheck/checker.h"
 #include "dtcheck/rules/cpu_domains.h"
+#include "dtcheck/rules/shared_cause.h"
 #include "dtcheck/traits.h"
 
 static bool is_powered_part(const struct checker *checker, const struct cskit_device *device)
@@ -17,6 +18,8 @@ static void check_provider(struct checker *checker, const struct cskit_device *d
 
 	if (!cells || !device_is_enabled(device) || device->kind == KIND_UNKNOWN)
 		return;
+	if (provider && join_shared_cause(checker, device, provider))
+		return;
 	if (!provider || !dt_has(provider, "#power-domain-cells"))
 		report(checker, device, "\"power-domains\" does not name a provider of domains.");
 	else if (!dt_is_enabled(provider))
@@ -28,6 +31,8 @@ static void check_provider(struct checker *checker, const struct cskit_device *d
 	else
 		return;
 	add_sentence(checker, "Touching a block that has no power can hang the bus.");
+	if (provider && !dt_is_enabled(provider))
+		name_shared_cause(checker, provider);
 	point_at(checker, node, "power-domains");
 	suggest(checker, "name exactly one power domain, from an enabled provider");
 }

@@ -2,10 +2,11 @@
 #include <inttypes.h>
 
 #include "common/number.h"
-#include "dtcheck/checker.h"
+#include "dtcheck/rules/shared_cause.h"
 #include "dtcheck/traits.h"
 
 #define COMPONENT_SIZE 0x1000
+#define NO_DEVICE "Linux makes no device, and logs \"of_address_to_resource() failed\"."
 
 static bool needs_registers(const struct checker *checker, const struct cskit_device *device)
 {
@@ -19,27 +20,39 @@ static void blame_registers(struct checker *checker, const struct cskit_device *
 	device_will_not_probe(checker, device);
 }
 
+static void report_untranslated(struct checker *checker, const struct cskit_device *device)
+{
+	const struct dt_node *node = device->described->node;
+
+	if (!device_is_enabled(device) || !join_shared_cause(checker, device, node->parent)) {
+		report(checker, device,
+		       "Its address %#" PRIx64
+		       " cannot be translated: a bus above it has no sizes, "
+		       "or no \"ranges\" that covers it. " NO_DEVICE,
+		       device->described->registers.bus_address);
+		if (device_is_enabled(device) && node->parent->parent)
+			name_shared_cause(checker, node->parent);
+		point_at(checker, node, "reg");
+		suggest(checker, "correct \"reg\", or the \"ranges\" of the buses above the node");
+	}
+	marks_of(checker, device)->address_explained = true;
+	marks_of(checker, device)->stopped_by = checker->finding;
+}
+
 static void check_present(struct checker *checker, const struct cskit_device *device)
 {
 	const struct description *described = device->described;
 
 	if (!needs_registers(checker, device) || device_has_address(device))
 		return;
-	if (described->registers.state == DT_REGION_ABSENT) {
-		report(checker, device, "%s",
-		       dt_has(described->node, "reg")
-			       ? "\"reg\" is shorter than its bus's #address-cells and #size-cells ask."
-			       : "It has no \"reg\".");
-	} else {
-		report(checker, device,
-		       "Its address %#" PRIx64
-		       " cannot be translated: a bus above it has no sizes, "
-		       "or no \"ranges\" that covers it.",
-		       described->registers.bus_address);
-		suggest(checker, "correct \"reg\", or the \"ranges\" of the buses above the node");
+	if (described->registers.state != DT_REGION_ABSENT) {
+		report_untranslated(checker, device);
+		return;
 	}
-	add_sentence(checker,
-		     "Linux makes no device, and logs \"of_address_to_resource() failed\".");
+	report(checker, device, "%s " NO_DEVICE,
+	       dt_has(described->node, "reg")
+		       ? "\"reg\" is shorter than its bus's #address-cells and #size-cells ask."
+		       : "It has no \"reg\".");
 	blame_registers(checker, device);
 }
 
@@ -109,6 +122,16 @@ static void report_overlap(struct checker *checker, const struct cskit_device *o
 	marks_of(checker, earlier)->address_explained = earlier_is_odd;
 }
 
+/* One window that covers several others is one fault. */
+static void extend_overlap(struct checker *checker, const struct cskit_device *wide,
+			   const struct cskit_device *covered)
+{
+	blame_too(checker, covered);
+	marks_of(checker, covered)->address_explained = true;
+	marks_of(checker, covered->index > wide->index ? covered : wide)->stopped_by =
+		checker->finding;
+}
+
 static void check_overlaps(struct checker *checker)
 {
 	struct window *windows =
@@ -128,9 +151,11 @@ static void check_overlaps(struct checker *checker)
 	if (count)
 		qsort(windows, count, sizeof(*windows), compare_windows);
 	for (size_t i = 1, widest = 0; i < count; i++) {
-		if (windows[i].first <= windows[widest].last)
+		if (windows[i].first <= windows[widest].last && i == widest + 1)
 			report_overlap(checker, windows[widest].device, windows[i].device,
 				       windows[i].first);
+		else if (windows[i].first <= windows[widest].last)
+			extend_overlap(checker, windows[widest].device, windows[i].device);
 		if (windows[i].last > windows[widest].last)
 			widest = i;
 	}

@@ -55,7 +55,18 @@ bool node_is_coresight(const struct dt_node *node)
 	/* Arm's performance monitor standard borrows the name, and has nothing to do with trace. */
 	if (mentions(node, "coresight"))
 		return !mentions(node, "coresight-pmu");
+	if (mentions(node, "arm,embedded-trace") || mentions(node, "arm,trace-buffer"))
+		return true;
 	return node_binding(node) || is_bare_primecell(node);
+}
+
+static struct identity identity_from_misspelling(const struct dt_node *node)
+{
+	const char *compatible = dt_string(node->compatible, 0);
+	const struct binding *meant = compatible ? binding_resembling(compatible) : NULL;
+
+	return meant ? (struct identity){ meant->kind, meant->variant }
+		     : (struct identity){ .kind = KIND_UNKNOWN };
 }
 
 static struct identity guess_identity(const struct dt_node *node)
@@ -66,7 +77,7 @@ static struct identity guess_identity(const struct dt_node *node)
 		return identity;
 	/* With a compatible of its own, this is a vendor's device whatever it is called. */
 	if (!dt_is_compatible(node, "arm,primecell"))
-		return identity;
+		return node_binding(node) ? identity : identity_from_misspelling(node);
 
 	identity = identity_from_words(node->name);
 	if (identity.kind == KIND_UNKNOWN && dt_has(node, "cpu") && dt_child(node, "out-ports"))
@@ -87,9 +98,19 @@ static size_t count_ports(const struct dt_node *node, const char *group_name)
 	return count;
 }
 
+static size_t count_old_inputs(const struct dt_node *node)
+{
+	const struct dt_node *group = dt_child(node, "ports");
+	size_t count = 0;
+
+	dt_foreach_child(port, group ? group : node)
+		count += port->first_child && dt_has(port->first_child, "slave-mode");
+	return count;
+}
+
 static bool ports_fit(const struct dt_node *node, enum device_kind kind)
 {
-	return count_ports(node, "in-ports") <= kind_of(kind)->inputs &&
+	return count_ports(node, "in-ports") + count_old_inputs(node) <= kind_of(kind)->inputs &&
 	       count_ports(node, "out-ports") <= kind_of(kind)->outputs;
 }
 

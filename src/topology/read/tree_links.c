@@ -8,6 +8,8 @@
 
 /* An endpoint is at most this far below its device: ports, port, endpoint. */
 #define ENDPOINT_DEPTH 3
+/* Some rules compare each endpoint of a device with all of its others. */
+#define MAX_ENDPOINTS_OF_DEVICE 256
 
 struct link_reader {
 	struct cskit_topology *topology;
@@ -36,11 +38,20 @@ static bool is_well_placed(const struct endpoint *endpoint)
 /* Going by the start of the name gives a misspelt container the direction that was meant. */
 static enum direction find_direction(const struct endpoint *endpoint)
 {
+	const struct dt_node *owner = endpoint->owner->described->node;
+
 	if (text_starts_with(endpoint->container->name, "in"))
 		return INPUT;
 	if (text_starts_with(endpoint->container->name, "out"))
 		return OUTPUT;
-	return dt_has(endpoint->node, "slave-mode") ? INPUT : OUTPUT;
+	if (dt_has(endpoint->node, "slave-mode"))
+		return INPUT;
+	/* Beside "out-ports", Linux reads no other outputs, and an input needs no mark to be fed.
+	 */
+	if (kind_of(endpoint->owner->kind)->inputs && dt_child(owner, "out-ports") &&
+	    !dt_child(owner, "in-ports"))
+		return INPUT;
+	return OUTPUT;
 }
 
 static int add_endpoint(struct link_reader *reader, struct cskit_device *owner,
@@ -52,6 +63,10 @@ static int add_endpoint(struct link_reader *reader, struct cskit_device *owner,
 	if (++reader->endpoint_count > MAX_ENDPOINTS)
 		return error_set(reader->error, -E2BIG, NULL, "more endpoints than the limit of %d",
 				 MAX_ENDPOINTS);
+	if (owner->described->endpoints.count == MAX_ENDPOINTS_OF_DEVICE)
+		return error_set(reader->error, -E2BIG, NULL,
+				 "%s has more endpoints than the limit of %d", owner->id,
+				 MAX_ENDPOINTS_OF_DEVICE);
 	if (!endpoint || !vector_push(arena, &owner->described->endpoints, endpoint))
 		return error_no_memory(reader->error);
 	*endpoint = (struct endpoint){

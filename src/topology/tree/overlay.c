@@ -2,6 +2,7 @@
 
 #include <libfdt.h>
 
+#include "common/number.h"
 #include "topology/tree/node.h"
 
 /* Each label of the overlay is stored again with its new, longer path. */
@@ -42,6 +43,60 @@ static int check_targets(const struct devicetree *base, const struct devicetree 
 	return 0;
 }
 
+/* @fixups mirrors @node, with the offsets of the phandles in each of its properties. */
+static bool local_fixups_fit(const struct dt_node *fixups, const struct dt_node *node)
+{
+	const char *name;
+
+	for (int at = -1; (name = dt_next_property(fixups, &at));) {
+		struct dt_property offsets = dt_get(fixups, name), value = dt_get(node, name);
+
+		for (size_t i = 0; i < dt_cell_count(offsets); i++) {
+			if (dt_cells(offsets, i, 1) + sizeof(fdt32_t) > value.size)
+				return false;
+		}
+	}
+	dt_foreach_child(child, fixups) {
+		const struct dt_node *twin = dt_child(node, child->name);
+
+		if (!twin || !local_fixups_fit(child, twin))
+			return false;
+	}
+	return true;
+}
+
+/* Each is "PATH:PROPERTY:OFFSET". libfdt checks an offset unless it is large enough to wrap. */
+static bool fixups_fit(const struct dt_node *fixups)
+{
+	const char *name, *place;
+
+	for (int at = -1; (name = dt_next_property(fixups, &at));) {
+		struct dt_property places = dt_get(fixups, name);
+
+		for (size_t i = 0; (place = dt_string(places, i)); i++) {
+			const char *colon = strrchr(place, ':');
+			uint64_t offset;
+
+			if (!colon || !parse_number(colon + 1, &offset) || offset > DT_MAX_SIZE)
+				return false;
+		}
+	}
+	return true;
+}
+
+/* libfdt 1.6 reads and writes wherever these offsets point. */
+static int check_fixups(const struct devicetree *overlay, struct cskit_error *error)
+{
+	const struct dt_node *root = overlay->nodes.items[0];
+	const struct dt_node *local = dt_child(root, "__local_fixups__");
+	const struct dt_node *external = dt_child(root, "__fixups__");
+
+	if ((local && !local_fixups_fit(local, root)) || (external && !fixups_fit(external)))
+		return error_set(error, -EINVAL, "build or copy the overlay again",
+				 "corrupt overlay: a fixup points outside its property");
+	return 0;
+}
+
 struct devicetree *devicetree_apply_overlay(const struct devicetree *base,
 					    struct devicetree *overlay, struct cskit_error *error)
 {
@@ -54,7 +109,7 @@ struct devicetree *devicetree_apply_overlay(const struct devicetree *base,
 			  "not an overlay: it has no fragment");
 		return NULL;
 	}
-	if (check_targets(base, overlay, error) < 0)
+	if (check_fixups(overlay, error) < 0 || check_targets(base, overlay, error) < 0)
 		return NULL;
 	merged.data = calloc(room + 1, 1);
 	if (!merged.data)

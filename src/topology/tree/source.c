@@ -123,7 +123,7 @@ int dts_compile(const char *path, const struct bytes *contents,
 	add_kernel_folders(&compiler, path);
 	if (preprocess(&compiler, path, contents, &source) < 0)
 		return error->code;
-	if (!strstr(source.data, "/dts-v1/"))
+	if (!source.data || !strstr(source.data, "/dts-v1/"))
 		return error_set(error, -EINVAL, "give the board's .dts, which includes this file",
 				 "not a whole device tree: it has no /dts-v1/ line");
 	if (run_dtc(&compiler, false, &source, &compiled->blob) < 0)
