@@ -11,14 +11,16 @@ static const char *first_compatible(const struct cskit_device *device)
 
 static bool check_misspelt(struct checker *checker, const struct cskit_device *device)
 {
-	const struct binding *meant = binding_resembling(first_compatible(device));
+	const char *compatible = first_compatible(device);
+	const struct binding *meant =
+		binding_find(compatible) ? NULL : binding_resembling(compatible);
 
-	if (!meant || binding_find(first_compatible(device)))
+	if (!meant)
 		return false;
 	/* "arm,coresight-etr" is closer to "arm,coresight-stm" than to what was meant. */
 	if (meant->kind != device->kind && binding_for(device->kind, meant->bus))
 		meant = binding_for(device->kind, meant->bus);
-	report(checker, device, "No binding has the compatible \"%s\".", first_compatible(device));
+	report(checker, device, "No binding has the compatible \"%s\".", compatible);
 	suggest(checker, "write \"%s\"", meant->compatible);
 	if (device->described->binding) {
 		soften(checker, WARNING);

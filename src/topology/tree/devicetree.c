@@ -11,8 +11,9 @@ static const char rebuild_fix[] = "build or copy the DTB again";
 
 struct indexer {
 	struct devicetree *tree;
-	struct dt_node *open;	     /* the node whose contents are being read */
-	struct dt_node *last_closed; /* its latest child, if it has one */
+	struct dt_node *open;		    /* the node whose contents are being read */
+	struct dt_node *last_closed;	    /* its latest child, if it has one */
+	const struct dt_entry **next_entry; /* the end of the open node's list */
 	int depth;
 	struct cskit_error *error;
 };
@@ -79,6 +80,7 @@ static int begin_node(struct indexer *indexer, int offset)
 		indexer->open->first_child = node;
 	indexer->open = node;
 	indexer->last_closed = NULL;
+	indexer->next_entry = &node->entries;
 	return 0;
 }
 
@@ -98,13 +100,22 @@ static int index_property(struct indexer *indexer, int offset, int next_offset)
 	const char *name;
 	int size;
 	const char *value = fdt_getprop_by_offset(tree->blob.data, offset, &name, &size);
+	struct dt_entry *entry = arena_alloc(&tree->arena, 1, sizeof(*entry));
 
+	if (!entry)
+		return error_no_memory(indexer->error);
 	if (!value || !indexer->open || size < 0 ||
 	    size > next_offset - offset - (int)sizeof(struct fdt_property))
 		return corrupt(indexer, offset, "bad property");
+	/* Neither Linux nor libfdt sees a property that follows a child. */
+	if (indexer->last_closed)
+		return 0;
+	*entry = (struct dt_entry){ name, { value, (size_t)size }, NULL };
+	*indexer->next_entry = entry;
+	indexer->next_entry = &entry->next;
 
 	if (text_equal(name, "compatible")) {
-		indexer->open->compatible = (struct dt_property){ value, (size_t)size };
+		indexer->open->compatible = entry->property;
 	} else if (size == sizeof(fdt32_t) &&
 		   (text_equal(name, "phandle") || text_equal(name, "linux,phandle"))) {
 		struct dt_handle handle = { fdt32_ld((const void *)value), indexer->open };
@@ -174,8 +185,13 @@ void devicetree_free(struct devicetree *tree)
 struct dt_node *devicetree_find_phandle(const struct devicetree *tree, uint32_t phandle)
 {
 	const struct dt_handle key = { .phandle = phandle };
-	const struct dt_handle *found = vector_search(&tree->handles, &key, compare_handles);
+	const struct dt_handle *found;
 
+	/* dtc numbers them from 1, without gaps. */
+	if (phandle - 1 < tree->handles.count &&
+	    tree->handles.items[phandle - 1].phandle == phandle)
+		return tree->handles.items[phandle - 1].node;
+	found = vector_search(&tree->handles, &key, compare_handles);
 	return found && phandle ? found->node : NULL;
 }
 

@@ -19,10 +19,17 @@ struct dt_property {
 	size_t size;
 };
 
+struct dt_entry {
+	const char *name;
+	struct dt_property property;
+	const struct dt_entry *next;
+};
+
 struct dt_node {
 	const struct devicetree *tree;
 	struct dt_node *parent, *first_child, *next_sibling;
 	const char *name;
+	const struct dt_entry *entries; /* its properties: libfdt is slow to look one up */
 	struct dt_property compatible;
 	const struct dt_origin *origins; /* if the tree came from source */
 	size_t index;			 /* in tree->nodes */

@@ -33,6 +33,17 @@ static int add_property(struct flattener *flattener, const char *folder, const c
 	return 0;
 }
 
+/* A folder has lost the tree's order. Most trees go by address: cpu@200 before cpu@10000. */
+static int compare_addresses(const void *left, const void *right)
+{
+	const char *a = ((const struct file_entry *)left)->name;
+	const char *b = ((const struct file_entry *)right)->name;
+	int order = strncmp(a, b, strcspn(a, "@") + 1);
+
+	order = order ? order : COMPARE(strlen(a), strlen(b));
+	return order ? order : strcmp(a, b);
+}
+
 static int add_node(struct flattener *flattener, const char *parent, const char *name, int depth)
 {
 	AUTO_CLEAR(file_list) list = { 0 };
@@ -50,6 +61,7 @@ static int add_node(struct flattener *flattener, const char *parent, const char 
 	if (fdt_begin_node(flattener->fdt, name) < 0)
 		return too_large(flattener);
 
+	vector_sort(&list.entries, compare_addresses);
 	vector_foreach(entry, &list.entries) {
 		if (entry->type == FILE_REGULAR && add_property(flattener, folder, entry->name) < 0)
 			return flattener->error->code;

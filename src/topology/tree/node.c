@@ -53,10 +53,11 @@ bool dt_is_enabled(const struct dt_node *node)
 
 struct dt_property dt_get(const struct dt_node *node, const char *name)
 {
-	int size;
-	const char *value = fdt_getprop(node->tree->blob.data, node->offset, name, &size);
-
-	return (struct dt_property){ value, value ? (size_t)size : 0 };
+	for (const struct dt_entry *entry = node->entries; entry; entry = entry->next) {
+		if (entry->name[0] == name[0] && text_equal(entry->name, name))
+			return entry->property;
+	}
+	return (struct dt_property){ 0 };
 }
 
 bool dt_has(const struct dt_node *node, const char *name)
