@@ -1,4 +1,4 @@
-# Trying, testing and linting. The first four targets install what they need.
+# Trying, testing and linting. The first five targets install what they need.
 
 # Debian's own, since that is the one that sees Debian's pytest.
 PYTHON ?= /usr/bin/python3
@@ -7,14 +7,16 @@ PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc
 LAB_ENVIRONMENT = CSKIT_BUILD=$(abspath $(BUILD)) CSKIT_CACHE=$(abspath $(CACHE)) \
 	PYTHONPATH=tests/lab PYTHONDONTWRITEBYTECODE=1
 BOARD ?= healthy
+KERNEL_DOCUMENTATION := linux-doc-6.12
+KERNEL_BINDINGS := $(CACHE)/kernel-documentation
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects_of,$(wildcard tests/unit/support/*.c))
 EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
 
-.PHONY: deps demo lab test board test-programs
+.PHONY: deps demo lab test bench docs board test-programs
 deps:
-	@scripts/install-deps build lab test lint
+	@scripts/install-deps build lab test bench lint
 
 demo:
 	@scripts/install-deps build lab
@@ -33,6 +35,19 @@ test:
 	@echo "Building cskit, the tests and the virtual board..."
 	@$(MAKE) -s $(PARALLEL) all test-programs board
 	@$(LAB_ENVIRONMENT) $(PYTHON) -m pytest $(TESTS)
+
+bench: $(KERNEL_BINDINGS)
+	@scripts/install-deps build bench
+	@$(MAKE) -s $(PARALLEL) all $(CACHE)/kernel-arm64
+	@$(LAB_ENVIRONMENT) PYTHONPATH=tests:tests/lab $(PYTHON) -m bench $(BENCH)
+
+# dt-validate needs the kernel's bindings, which Debian has in its documentation package.
+$(KERNEL_BINDINGS):
+	@scripts/unpack-debian "$$(dpkg --print-architecture)" $@ $(KERNEL_DOCUMENTATION)
+
+docs: $(BUILD)/cskit
+	$< explain --format markdown >docs/rules.md
+	$< topology --format svg tests/lab/boards/disabled-tpiu.dts >docs/topology.svg
 
 board: arm64 static-arm64 lab-parts
 test-programs: $(UNIT_TESTS) $(EXAMPLES)

@@ -5,6 +5,7 @@ import subprocess
 
 from locations import BUILD
 from sample import INSTRUCTIONS, SAMPLE
+from tree_files import FIRST_BOARD, HEALTHY
 from vboard import lister_output
 
 
@@ -27,3 +28,15 @@ def test_count_instructions_reports_the_librarys_error(tmp_path):
 
     assert result.returncode == 1
     assert "it has no snapshot.ini" in result.stderr
+
+
+def test_check_board(tmp_path):
+    faulty, healthy, absent = (
+        subprocess.run([BUILD / "examples/check-board", board], capture_output=True, text=True,
+                       timeout=60) for board in (FIRST_BOARD, HEALTHY, tmp_path / "absent"))
+
+    assert faulty.returncode == 1
+    assert faulty.stdout.splitlines()[::3] == ["/etm@8008d40000 [cpu-missing]"]
+    assert (healthy.returncode, healthy.stdout) == (0, "")
+    assert absent.returncode == 1
+    assert "No such file" in absent.stderr

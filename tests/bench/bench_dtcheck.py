@@ -1,0 +1,64 @@
+"""dtcheck against dtc and dt-validate, and against itself on larger trees."""
+
+import gzip
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import fdt
+from generated_trees import server
+from vboard.paths import CACHE, KERNEL
+
+from .measure import CSKIT, Command, Comparison, seconds_for
+
+BOARD = "qcom/sa8775p-ride.dtb"  # the largest graph that Debian ships
+BINDINGS = ["*coresight*", "primecell", "arm,embedded-trace-extension", "arm,trace-buffer-*"]
+DTC: Command = ["dtc", "-q", "-I", "dtb", "-O", "dtb", "-o", "/dev/null"]
+COMPONENTS_IN_A_CALL = 25_000
+
+
+def prepare_schema(scratch: Path) -> Path:
+    """dt-validate gets only the CoreSight bindings, and gets them ready-made."""
+    folder, schema = scratch / "bindings/arm", scratch / "schema.json"
+    folder.mkdir(parents=True)
+    for pattern in BINDINGS:
+        for file in CACHE.glob(f"kernel-documentation/usr/share/doc/*/Documentation/devicetree/"
+                               f"bindings/arm/{pattern}.yaml.gz"):
+            (folder / file.stem).write_bytes(gzip.decompress(file.read_bytes()))
+    subprocess.run(["dt-mk-schema", "-j", "-o", schema, folder.parent], check=True)
+    if "arm,coresight-tmc" not in schema.read_text():
+        raise RuntimeError(f"there are no CoreSight bindings in {CACHE}/kernel-documentation")
+    return schema
+
+
+def seconds_per_component(cpu_counts: list[int], scratch: Path) -> list[float]:
+    """Names each file many times in one call, or start-up would flatter the larger trees.
+
+    The sizes take turns and each keeps its best time, so a busy spell cannot favour one.
+    """
+    calls: list[tuple[Command, int]] = []
+    for cpus in cpu_counts:
+        soc, dtb = server(cpus), scratch / f"{cpus}.dtb"
+        dtb.write_bytes(fdt.pack(soc.root))
+        copies = COMPONENTS_IN_A_CALL // len(soc.components)
+        calls.append(([CSKIT, "dtcheck", *[dtb] * copies], copies * len(soc.components)))
+    rounds = [[seconds_for(call, 1) / components for call, components in calls] for _ in range(15)]
+    return [min(times) for times in zip(*rounds)]
+
+
+def comparisons(scratch: Path) -> Iterator[Comparison]:
+    folder = next(KERNEL.glob("usr/lib/linux-image-*"))
+    board = folder / BOARD
+    ours = seconds_for([CSKIT, "dtcheck", board], 200)
+    yield Comparison("one board; dtc", ours, seconds_for([*DTC, board], 30), 1)
+    yield Comparison("one board; dt-validate", ours,
+                     seconds_for(["dt-validate", "-s", prepare_schema(scratch), board], 3), 100)
+
+    each_dtb: Command = ["find", folder, "-name", "*.dtb", "-exec"]
+    yield Comparison(f"{len(list(folder.rglob('*.dtb')))} DTBs in one call; dtc on each",
+                     seconds_for([*each_dtb, CSKIT, "dtcheck", "{}", "+"], 10, status=1),
+                     seconds_for([*each_dtb, *DTC, "{}", ";"], 1), 20)
+
+    small, large, largest = seconds_per_component([48, 512, 3580], scratch)
+    yield Comparison("a component of 512 CPUs; of 48", large, small, 1)
+    yield Comparison("a component of 3,580 CPUs; of 48", largest, small, None)
