@@ -14,7 +14,6 @@ from .measure import CSKIT, Command, Comparison, seconds_for
 BOARD = "qcom/sa8775p-ride.dtb"  # the largest graph that Debian ships
 BINDINGS = ["*coresight*", "primecell", "arm,embedded-trace-extension", "arm,trace-buffer-*"]
 DTC: Command = ["dtc", "-q", "-I", "dtb", "-O", "dtb", "-o", "/dev/null"]
-COMPONENTS_IN_A_CALL = 25_000
 
 
 def prepare_schema(scratch: Path) -> Path:
@@ -31,8 +30,8 @@ def prepare_schema(scratch: Path) -> Path:
     return schema
 
 
-def seconds_per_component(cpu_counts: list[int], scratch: Path) -> list[float]:
-    """Names each file many times in one call, or start-up would flatter the larger trees.
+def seconds_per_component(cpu_counts: list[int], at_least: int, scratch: Path) -> list[float]:
+    """Each call names its file often enough to check about @at_least components.
 
     The sizes take turns and each keeps its best time, so a busy spell cannot favour one.
     """
@@ -40,7 +39,7 @@ def seconds_per_component(cpu_counts: list[int], scratch: Path) -> list[float]:
     for cpus in cpu_counts:
         soc, dtb = server(cpus), scratch / f"{cpus}.dtb"
         dtb.write_bytes(fdt.pack(soc.root))
-        copies = COMPONENTS_IN_A_CALL // len(soc.components)
+        copies = max(1, at_least // len(soc.components))
         calls.append(([CSKIT, "dtcheck", *[dtb] * copies], copies * len(soc.components)))
     rounds = [[seconds_for(call, 1) / components for call, components in calls] for _ in range(15)]
     return [min(times) for times in zip(*rounds)]
@@ -59,6 +58,9 @@ def comparisons(scratch: Path) -> Iterator[Comparison]:
                      seconds_for([*each_dtb, CSKIT, "dtcheck", "{}", "+"], 10, status=1),
                      seconds_for([*each_dtb, *DTC, "{}", ";"], 1), 20)
 
-    small, large, largest = seconds_per_component([48, 512, 3580], scratch)
+    small, large = seconds_per_component([48, 512], 1, scratch)
     yield Comparison("a component of 512 CPUs; of 48", large, small, 1)
-    yield Comparison("a component of 3,580 CPUs; of 48", largest, small, None)
+    # Start-up flatters the larger tree, so these rows leave it out. Linear cost gives about 1.
+    small, large, largest = seconds_per_component([48, 512, 3580], 25_000, scratch)
+    yield Comparison("the same, without start-up", large, small, None)
+    yield Comparison("the same, for 3,580 CPUs", largest, small, None)

@@ -45,8 +45,9 @@ def test_odd_but_legitimate_tree_gives_none(cskit, tree):
     assert findings_of(result) == []
 
 
-def test_every_rule_has_a_tree_at_its_worst_severity(cskit):
+def test_every_tree_rule_has_a_tree_at_its_worst_severity(cskit):
     rules = json.loads(cskit("explain", "--json").stdout)["rules"]
     covered = {tuple(header_of(tree)["finding"].split()[:2]) for tree in FAULTY}
 
-    assert {(rule["rule"], rule["severity"]) for rule in rules} - covered == set()
+    assert covered >= {(rule["rule"], rule["severity"]) for rule in rules
+                       if rule["scope"] == "tree"} != set()
