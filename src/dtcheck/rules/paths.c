@@ -24,16 +24,16 @@ static void excuse_broken_ring(struct checker *checker, const struct cskit_devic
 static void check_fed_while_disabled(struct checker *checker, const struct rings *rings,
 				     const struct cskit_device *device)
 {
-	const struct cskit_device *first = NULL;
+	const struct cskit_device *feeder = NULL;
 	struct name_list feeders = { 0 };
 
 	vector_foreach_item(link, &device->inputs) {
 		if (is_cut_off_by(link)) {
 			name_list_add(&feeders, device_node_name(link->from));
-			first = first ? first : link->from;
+			feeder = link->from;
 		}
 	}
-	if (!first)
+	if (!feeders.count)
 		return;
 	report_node(
 		checker, device->described->node,
@@ -42,20 +42,18 @@ static void check_fed_while_disabled(struct checker *checker, const struct rings
 		name_list_join(&feeders).text, feeders.count == 1 ? "s" : "");
 	point_at(checker, device->described->disabled_by, "status");
 	vector_foreach_item(link, &device->inputs) {
-		const struct cskit_device *feeder = link->from;
-
 		if (!is_cut_off_by(link))
 			continue;
-		relate(checker, feeder->id);
+		relate(checker, link->from->id);
 		explain_endpoint(checker, link->endpoint);
-		if (!marks_of(checker, feeder)->stopped_by)
-			marks_of(checker, feeder)->stopped_by = checker->finding;
+		if (!marks_of(checker, link->from)->stopped_by)
+			marks_of(checker, link->from)->stopped_by = checker->finding;
 	}
 	if (feeders.count > 1)
 		return;
-	trace_is_lost(checker, first, first);
+	trace_is_lost(checker, feeder, feeder);
 	if (rings_group(rings, device))
-		excuse_broken_ring(checker, first);
+		excuse_broken_ring(checker, feeder);
 }
 
 static void check_disabled_targets(struct checker *checker)
