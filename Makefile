@@ -43,7 +43,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
 SOURCES := $(filter-out $(call if_on,UDEV,,%/live_udev.c) \
 	$(call if_on,ARCHIVE,,src/common/files/archive_%) \
-	$(call if_on,OPENCSD,,src/decode/engine/opencsd%), $(sort $(shell find src -name '*.c')))
+	$(call if_on,OPENCSD,,src/decode/engine/opencsd/%), $(sort $(shell find src -name '*.c')))
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 CLI_OBJECTS := $(call objects_of,$(filter src/cli/%,$(SOURCES)))
 LIBRARY_OBJECTS := $(call objects_of,$(filter-out src/cli/%,$(SOURCES)))

@@ -21,7 +21,9 @@ enum cskit_event_type {
 	CSKIT_EVENT_EXCEPTION_RETURN, /* has no details */
 	CSKIT_EVENT_TIMESTAMP,	      /* the events so far happened by this time */
 	CSKIT_EVENT_CYCLES,	      /* cycles since the previous count */
-	CSKIT_EVENT_MESSAGE,	      /* software wrote to an STM */
+	CSKIT_EVENT_MESSAGE,	      /* software wrote to an STM, or ran TRCIT */
+	CSKIT_EVENT_SIGNAL,	      /* events that the tracer was set up to mark */
+	CSKIT_EVENT_TRANSACTION,      /* a memory transaction began or ended */
 };
 
 enum cskit_isa {
@@ -51,6 +53,14 @@ enum cskit_gap_reason {
 	CSKIT_GAP_BAD_PACKET,	 /* the trace is corrupt, or uses something unsupported */
 	CSKIT_GAP_OTHER_PROCESS, /* a process ran that the capture did not follow */
 	CSKIT_GAP_UNKNOWN_PATH,	 /* @amount instructions ran from @address, by an untraced path */
+	CSKIT_GAP_UNSUPPORTED,	 /* AArch32 code ran, and OpenCSD was not there to follow it */
+};
+
+/* If one fails, the ranges since its start ran and were undone. */
+enum cskit_transaction {
+	CSKIT_TRANSACTION_STARTED,
+	CSKIT_TRANSACTION_COMMITTED,
+	CSKIT_TRANSACTION_FAILED,
 };
 
 struct cskit_range {
@@ -96,13 +106,15 @@ struct cskit_event {
 		struct cskit_message message;
 		uint64_t timestamp; /* in ticks of the board's trace clock */
 		uint64_t cycles;
+		uint32_t signals;     /* a bit for each of the tracer's four */
+		uint32_t transaction; /* enum cskit_transaction */
 	};
 };
 
 struct cskit_trace;
 struct cskit_cursor;
 
-/* Opens the snapshot folder at @path. Release the result with cskit_trace_free(). */
+/* Opens a snapshot folder or a bare buffer. Release the result with cskit_trace_free(). */
 struct cskit_trace *cskit_trace_open(const char *path, struct cskit_error *error);
 /* Accepts NULL. Free the trace's cursors first. */
 void cskit_trace_free(struct cskit_trace *trace);

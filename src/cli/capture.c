@@ -61,13 +61,13 @@ static enum exit_status give_verdict(const struct capture_request *request,
 		print_outcome(request, outcome);
 	trace = cskit_trace_open(request->folder, &error);
 	if (!trace || summary_begin(&summary, trace, &error) < 0 ||
-	    summary_count_all(&summary, &error) < 0 ||
+	    count_trace(&summary, 0, &error) < 0 ||
 	    (as_json && print_json(request, outcome, &summary, &error) < 0))
 		return failure(&error);
 	if (!as_json)
 		summary_print_text(&summary, stdout);
 	print_decode_warnings(&summary);
-	/* A build without a decoder can still capture. */
+	/* A trace that this build cannot decode is still a capture. */
 	if (summary_require_content(&summary, &error) == 0 || error.code == -ENOTSUP)
 		return STATUS_OK;
 	failure(&error);

@@ -2,19 +2,43 @@
 
 _Static_assert(sizeof(struct cskit_event) <= 32, "the size of an event is part of the ABI");
 
+#define FIRST_CAPACITY 256
+
+bool collector_init(struct collector *collector, const struct cskit_trace *trace,
+		    const struct trace_source *source, bool counts_only)
+{
+	*collector =
+		(struct collector){ .trace = trace,
+				    .source = source,
+				    .code = source->code,
+				    .counts_only = counts_only,
+				    .events = malloc(FIRST_CAPACITY * sizeof(*collector->events)),
+				    .capacity = FIRST_CAPACITY };
+	return collector->events;
+}
+
+void collector_grow(struct collector *collector)
+{
+	struct cskit_event *events =
+		reallocarray(collector->events, 2 * collector->capacity, sizeof(*events));
+
+	if (events) {
+		collector->events = events;
+		collector->capacity *= 2;
+	} else {
+		collector->out_of_memory = true;
+		collector->count = 0;
+	}
+}
+
 static void append(struct collector *collector, struct cskit_event event)
 {
-	if (collector->count == collector->capacity) {
-		size_t larger = MAX(collector->capacity * 2, 1024);
-		struct cskit_event *events = reallocarray(collector->events, larger, sizeof(event));
-
-		if (!events) {
-			collector->out_of_memory = true;
-			return;
-		}
-		collector->events = events;
-		collector->capacity = larger;
-	}
+	if (collector->catching_up)
+		return;
+	tally_count(&collector->counts, &event);
+	if (collector->counts_only)
+		return;
+	collector_reserve(collector, 1);
 	collector->events[collector->count++] = event;
 }
 
@@ -37,8 +61,10 @@ static void enter_context(struct collector *collector, struct cskit_event event)
 	if (id >= 0) {
 		const struct trace_thread *thread = trace_find_thread(trace, (uint32_t)id);
 
-		collector->code = thread ? thread->code : NULL;
 		collector->in_other_process = !thread && trace->follows_command;
+		collector->code = thread			? thread->code
+				  : collector->in_other_process ? NULL
+								: &trace->given_code;
 	}
 	if (!collector->in_other_process)
 		append(collector, event);
@@ -61,6 +87,18 @@ void collector_add(struct collector *collector, struct cskit_event event)
 		enter_context(collector, event);
 	else if (!collector->in_other_process || !concerns_only_its_process(&event))
 		append(collector, event);
+}
+
+void collector_add_range(struct collector *collector, struct cskit_range range)
+{
+	collector->catching_up &= range.isa == CSKIT_ISA_A64;
+	collector_add(collector, (struct cskit_event){ .type = CSKIT_EVENT_RANGE, .range = range });
+}
+
+void collector_note_misfit(struct collector *collector, uint64_t address)
+{
+	if (!collector->counts.misfits++)
+		collector->counts.first_misfit = address;
 }
 
 void collector_add_gap(struct collector *collector, enum cskit_gap_reason reason, uint64_t address,

@@ -1,7 +1,8 @@
-/* Gathers an engine's events into a batch, and follows which thread's code is running. */
+/* Counts an engine's events, gathers them into a batch, and follows whose code is running. */
 #ifndef DECODE_COLLECTOR_H
 #define DECODE_COLLECTOR_H
 
+#include "decode/tally.h"
 #include "decode/trace.h"
 
 struct collector {
@@ -9,14 +10,35 @@ struct collector {
 	const struct trace_source *source;
 	const struct address_space *code; /* what the engine must read now; NULL if there is none */
 	bool in_other_process;
+	bool counts_only; /* the batch stays empty */
+	bool catching_up; /* with an engine that has handed over: all this has been said before */
+
+	struct tally counts;
 	struct cskit_event *events;
 	size_t count, capacity;
 	bool out_of_memory;
 };
 
+/* Makes room for the first events. False when memory runs out. */
+bool collector_init(struct collector *collector, const struct cskit_trace *trace,
+		    const struct trace_source *source, bool counts_only);
+void collector_clear(struct collector *collector);
+
 void collector_add(struct collector *collector, struct cskit_event event);
+void collector_add_range(struct collector *collector, struct cskit_range range);
 void collector_add_gap(struct collector *collector, enum cskit_gap_reason reason, uint64_t address,
 		       uint64_t amount);
-void collector_clear(struct collector *collector);
+/* The trace says of the instruction at @address what cannot be true of it. */
+void collector_note_misfit(struct collector *collector, uint64_t address);
+
+/* If memory runs out, it makes the room by dropping the batch. */
+void collector_grow(struct collector *collector);
+
+/* Makes room for a few events that the caller writes itself. */
+static inline void collector_reserve(struct collector *collector, size_t count)
+{
+	if (collector->capacity - collector->count < count)
+		collector_grow(collector);
+}
 
 #endif

@@ -1,45 +1,52 @@
 #include "decode/frames.h"
 
 #include "common/snapshot/snapshot.h"
+#include "decode/frame_simd.h"
+#include "decode/tpiu.h"
 
-#define FRAME_SYNC "\xff\xff\xff\x7f"
-#define FRAME_SYNC_SIZE 4
-#define HALF_SYNC "\xff\x7f"
+#define DATA_IN_A_FRAME (FRAME_SIZE - 1)
+/* So that a source with few bytes in a large buffer still returns now and then. */
+#define MAX_SPAN_OF_A_PIECE (256 * KIB)
 
-/* A DSTREAM ends each block with eight bytes of its own. */
-#define DSTREAM_BLOCK 512
-#define DSTREAM_PAYLOAD 504
-
-struct frame_bytes {
-	size_t count;
-	uint8_t value[FRAME_SIZE], owner[FRAME_SIZE];
-};
-
-static void add_byte(struct frame_bytes *bytes, uint8_t owner, unsigned int value)
+/* Copying a whole frame's worth is faster than counting, and the piece has room for it. */
+static inline uint8_t *deliver(struct source_stream *stream, uint8_t owner, const uint8_t *bytes,
+			       size_t count, uint8_t *out)
 {
-	bytes->owner[bytes->count] = owner;
-	bytes->value[bytes->count++] = (uint8_t)value;
+	stream->bytes_by_id[owner] += count;
+	memcpy(out, bytes, FRAME_SIZE);
+	return out + (owner == stream->trace_id ? count : 0);
 }
 
-/*
- * An even byte is a new ID if its bit 0 is set, and data otherwise. The last byte has a flag for
- * each: the data's real bit 0, or that the ID takes over only after the next byte.
- */
-static void split_frame(const uint8_t *frame, uint8_t *current_id, struct frame_bytes *bytes)
+/* An ID's flag says that it takes over only after the next byte. */
+static inline uint8_t *split_frame(struct source_stream *stream, const uint8_t *frame, uint8_t *out)
 {
-	unsigned int flags = frame[FRAME_SIZE - 1];
+	uint8_t bytes[2 * FRAME_SIZE] = { 0 }, owner = stream->current_id;
+	size_t from = 0;
 
-	bytes->count = 0;
-	for (size_t i = 0; i < FRAME_SIZE; i += 2, flags >>= 1) {
-		uint8_t previous_id = *current_id;
+	frame_restore(frame, bytes);
+	for (unsigned int ids = frame_id_mask(frame); ids; ids &= ids - 1) {
+		size_t slot = (size_t)__builtin_ctz(ids), at = 2 * slot;
 
-		if (frame[i] & 1)
-			*current_id = frame[i] >> 1;
-		else
-			add_byte(bytes, *current_id, frame[i] | (flags & 1));
-		if (i + 2 < FRAME_SIZE)
-			add_byte(bytes, flags & 1 ? previous_id : *current_id, frame[i + 1]);
+		out = deliver(stream, owner, bytes + from, at - from, out);
+		from = at + 1;
+		if (frame[FRAME_SIZE - 1] >> slot & 1 && from < DATA_IN_A_FRAME)
+			out = deliver(stream, owner, bytes + from++, 1, out);
+		owner = frame[at] >> 1;
 	}
+	stream->current_id = owner;
+	return deliver(stream, owner, bytes + from, DATA_IN_A_FRAME - from, out);
+}
+
+/* Takes up to @most frames, for as long as they have no ID. Returns how many that was. */
+static inline size_t take_plain_frames(const uint8_t *frames, size_t most, uint8_t *out)
+{
+	size_t count = 0;
+
+	for (; count < most && !frame_has_id(frames); count++, frames += FRAME_SIZE) {
+		if (out)
+			frame_restore(frames, out + count * DATA_IN_A_FRAME);
+	}
+	return count;
 }
 
 bool frames_start_with_barrier(struct file_map data)
@@ -47,110 +54,71 @@ bool frames_start_with_barrier(struct file_map data)
 	return data.size >= FRAME_SIZE && memcmp(data.data, WRAP_BARRIER, FRAME_SIZE) == 0;
 }
 
-enum step {
-	STEP_FRAME,
-	STEP_BARRIER,
-	STEP_END
-};
-
-/* Moves on to the next frame or barrier, but not past it. */
-static enum step look_ahead(struct source_stream *stream)
+/* Reads the frames that start before @limit, until the piece is full or a barrier ends it. */
+static void fill_piece(struct source_stream *stream, size_t limit, struct stream_piece *piece)
 {
-	struct file_map data = stream->buffer->data;
+	const uint8_t *data = stream->buffer->data.data, *at = data + stream->position;
+	uint8_t *out = piece->data, *const full = piece->data + PIECE_SIZE - 3 * FRAME_SIZE;
 
-	for (; data.size - stream->position >= FRAME_SIZE; stream->position += FRAME_SYNC_SIZE) {
-		const uint8_t *at = data.data + stream->position;
+	while (at < data + limit && out < full) {
+		size_t left = ((size_t)(data + limit - at) + FRAME_SIZE - 1) / FRAME_SIZE, count;
 
-		if (memcmp(at, FRAME_SYNC, FRAME_SYNC_SIZE) != 0)
-			return STEP_FRAME;
-		if (memcmp(at, WRAP_BARRIER, FRAME_SIZE) == 0)
-			return STEP_BARRIER;
+		if (!frame_has_id(at)) {
+			if (stream->current_id == stream->trace_id) {
+				count = take_plain_frames(
+					at, MIN(left, (size_t)(full - out) / FRAME_SIZE + 1), out);
+				out += count * DATA_IN_A_FRAME;
+			} else {
+				count = take_plain_frames(at, left, NULL);
+			}
+			stream->bytes_by_id[stream->current_id] += count * DATA_IN_A_FRAME;
+			at += count * FRAME_SIZE;
+		} else if (memcmp(at, TPIU_SYNC, TPIU_SYNC_SIZE) != 0) {
+			out = split_frame(stream, at, out);
+			at += FRAME_SIZE;
+		} else if (memcmp(at, WRAP_BARRIER, FRAME_SIZE) != 0) {
+			at += TPIU_SYNC_SIZE;
+		} else if (out == piece->data) {
+			piece->follows_barrier = true;
+			stream->current_id = 0;
+			at += FRAME_SIZE;
+		} else {
+			break;
+		}
 	}
-	return STEP_END;
-}
-
-static void take_step(struct source_stream *stream, enum step step, struct frame_bytes *bytes)
-{
-	bytes->count = 0;
-	if (step == STEP_BARRIER)
-		stream->current_id = 0;
-	else
-		split_frame(stream->buffer->data.data + stream->position, &stream->current_id,
-			    bytes);
-	stream->position += FRAME_SIZE;
-}
-
-static bool next_bare_piece(struct source_stream *stream, struct stream_piece *piece)
-{
-	struct file_map data = stream->buffer->data;
-
-	piece->size = MIN(data.size - stream->position, sizeof(piece->data));
-	if (piece->size)
-		memcpy(piece->data, data.data + stream->position, piece->size);
-	stream->position += piece->size;
-	return piece->size;
+	stream->position = (size_t)(at - data);
+	piece->size = (size_t)(out - piece->data);
 }
 
 bool stream_next(struct source_stream *stream, struct stream_piece *piece)
 {
+	const struct trace_buffer *buffer = stream->buffer;
+	/* A last frame that is not whole lacks the byte that completes the others. */
+	size_t limit =
+		buffer->data.size - (buffer->framed ? MIN(buffer->data.size, FRAME_SIZE - 1) : 0);
+
 	piece->follows_barrier = false;
 	piece->size = 0;
-	if (!stream->buffer->framed)
-		return next_bare_piece(stream, piece);
-
-	while (piece->size + FRAME_SIZE <= sizeof(piece->data)) {
-		enum step step = look_ahead(stream);
-		struct frame_bytes bytes;
-
-		if (step == STEP_END || (step == STEP_BARRIER && piece->size))
-			break;
-		piece->follows_barrier |= step == STEP_BARRIER;
-		take_step(stream, step, &bytes);
-		for (size_t i = 0; i < bytes.count; i++) {
-			if (bytes.owner[i] == stream->trace_id)
-				piece->data[piece->size++] = bytes.value[i];
-		}
+	limit = stream->pause_at ? MIN(limit, stream->pause_at) : limit;
+	if (stream->position >= limit)
+		return false;
+	if (buffer->framed) {
+		fill_piece(stream, MIN(limit, stream->position + MAX_SPAN_OF_A_PIECE), piece);
+		return true;
 	}
-	return piece->size || piece->follows_barrier;
+	piece->size = MIN(limit - stream->position, PIECE_SIZE);
+	memcpy(piece->data, buffer->data.data + stream->position, piece->size);
+	stream->position += piece->size;
+	return true;
 }
 
 void frames_count_bytes(const struct trace_buffer *buffer, uint64_t bytes[TRACE_ID_COUNT])
 {
-	struct source_stream stream = { .buffer = buffer };
+	struct source_stream stream = { .buffer = buffer, .trace_id = TRACE_ID_COUNT };
+	struct stream_piece piece;
 
-	for (enum step step; (step = look_ahead(&stream)) != STEP_END;) {
-		struct frame_bytes frame;
-
-		take_step(&stream, step, &frame);
-		for (size_t i = 0; i < frame.count; i++)
-			bytes[frame.owner[i]]++;
-	}
-}
-
-size_t frames_from_dstream(struct file_map recording, uint8_t *frames)
-{
-	size_t size = 0, kept = 0;
-	const uint8_t *first_sync;
-
-	for (size_t at = 0; at < recording.size; at += DSTREAM_BLOCK) {
-		size_t length = MIN(recording.size - at, DSTREAM_PAYLOAD);
-
-		memcpy(frames + size, recording.data + at, length);
-		size += length;
-	}
-
-	/* Only a sync word shows where frames begin. Half of one can pad a frame anywhere. */
-	first_sync = memmem(frames, size, FRAME_SYNC, FRAME_SYNC_SIZE);
-	for (size_t at = first_sync ? (size_t)(first_sync - frames) : size; at + 2 <= size;
-	     at += 2) {
-		if (size - at >= FRAME_SYNC_SIZE &&
-		    !memcmp(frames + at, FRAME_SYNC, FRAME_SYNC_SIZE)) {
-			kept -= kept % FRAME_SIZE;
-			at += 2;
-		} else if (memcmp(frames + at, HALF_SYNC, 2) != 0) {
-			memmove(frames + kept, frames + at, 2);
-			kept += 2;
-		}
-	}
-	return kept - kept % FRAME_SIZE;
+	while (stream_next(&stream, &piece))
+		continue;
+	for (size_t id = 0; id < TRACE_ID_COUNT; id++)
+		bytes[id] += stream.bytes_by_id[id];
 }

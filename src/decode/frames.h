@@ -4,7 +4,7 @@
 
 #include "decode/trace.h"
 
-#define PIECE_SIZE 1024
+#define PIECE_SIZE 4096
 
 /* Set the first two fields. */
 struct source_stream {
@@ -12,7 +12,9 @@ struct source_stream {
 	uint8_t trace_id;
 
 	size_t position;
+	size_t pause_at;    /* if not 0, no frame that starts here or later is read */
 	uint8_t current_id; /* whose bytes the frames hold at @position; 0 for nobody's */
+	uint64_t bytes_by_id[TRACE_ID_COUNT]; /* of the frames so far */
 };
 
 struct stream_piece {
@@ -21,17 +23,11 @@ struct stream_piece {
 	uint8_t data[PIECE_SIZE];
 };
 
-/* Returns false at the end of the buffer. */
+/* Returns false at the end of the buffer, and at the pause. */
 bool stream_next(struct source_stream *stream, struct stream_piece *piece);
 
 /* Adds up how many bytes each trace ID has in a framed buffer. */
 void frames_count_bytes(const struct trace_buffer *buffer, uint64_t bytes[TRACE_ID_COUNT]);
 bool frames_start_with_barrier(struct file_map data);
-
-/*
- * Turns what an Arm DSTREAM probe recorded from a TPIU into plain frames. @frames needs room
- * for all of @recording. Returns how many bytes it wrote.
- */
-size_t frames_from_dstream(struct file_map recording, uint8_t *frames);
 
 #endif

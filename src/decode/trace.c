@@ -18,6 +18,7 @@ void cskit_trace_free(struct cskit_trace *trace)
 		return;
 	vector_foreach(file, &trace->files)
 		file_map_clear(file);
+	free(trace->piped);
 	arena_clear(&trace->arena);
 	free(trace);
 }

@@ -12,6 +12,8 @@
 #define TRACE_ID_COUNT 128
 #define LAST_TRACE_ID 0x6f /* higher ones, and 0, are reserved */
 #define MAX_WARNINGS 20
+#define TRACE_FORMS                                                                                \
+	"give a folder that 'cskit capture' wrote, another Arm snapshot folder, or a sink's bytes"
 
 enum protocol {
 	PROTOCOL_UNKNOWN,
@@ -38,7 +40,14 @@ struct source_config {
 	uint32_t ccer, devarch;
 };
 
+enum engine_choice {
+	ENGINE_AUTO,
+	ENGINE_NATIVE,
+	ENGINE_OPENCSD,
+};
+
 struct trace_buffer {
+	size_t index; /* in its trace */
 	const char *name;
 	struct file_map data;
 	bool framed; /* 16-byte frames that mix sources; otherwise one source's bare bytes */
@@ -69,7 +78,11 @@ struct cskit_trace {
 	VECTOR(struct trace_thread) threads; /* sorted by ID */
 	bool follows_command;		     /* any other thread is of no interest */
 	struct string_list warnings;
+	enum engine_choice engine;
+	struct address_space given_code; /* from --image: every other space ends in this one */
+	bool is_bare;
 	VECTOR(struct file_map) files;
+	char *piped; /* a buffer that could not be mapped */
 };
 
 struct cskit_trace *trace_new(const char *path, struct cskit_error *error);
@@ -83,5 +96,12 @@ int trace_map_file(struct cskit_trace *trace, int folder_fd, const char *path,
 PRINTF_LIKE(2) void trace_warn(struct cskit_trace *trace, const char *format, ...);
 
 const struct trace_thread *trace_find_thread(const struct cskit_trace *trace, uint32_t id);
+
+static inline const char *transaction_name(uint32_t transaction)
+{
+	return transaction == CSKIT_TRANSACTION_STARTED	 ? "started"
+	       : transaction == CSKIT_TRANSACTION_FAILED ? "failed"
+							 : "committed";
+}
 
 #endif

@@ -24,11 +24,17 @@ static void read_build_id(Elf *elf, const GElf_Phdr *segment, struct elf_facts *
 
 static bool read_segments(Elf *elf, struct elf_facts *facts)
 {
+	GElf_Ehdr header;
 	size_t count;
 
-	if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) < 0)
+	if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header) ||
+	    elf_getphdrnum(elf, &count) < 0)
 		return false;
-	*facts = (struct elf_facts){ .code_start = UINT64_MAX };
+	*facts = (struct elf_facts){ .code_start = UINT64_MAX,
+				     .lowest_address = UINT64_MAX,
+				     .is_arm = header.e_machine == EM_AARCH64 ||
+					       header.e_machine == EM_ARM,
+				     .is_movable = header.e_type == ET_DYN };
 	for (size_t i = 0; i < count; i++) {
 		GElf_Phdr segment;
 
@@ -36,7 +42,14 @@ static bool read_segments(Elf *elf, struct elf_facts *facts)
 			return false;
 		if (segment.p_type == PT_NOTE)
 			read_build_id(elf, &segment, facts);
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
+		if (segment.p_type == PT_LOAD)
+			facts->lowest_address =
+				MIN(facts->lowest_address, segment.p_vaddr / (4 * KIB) * (4 * KIB));
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_filesz) {
+			if (facts->segment_count < MAX_CODE_SEGMENTS)
+				facts->segments[facts->segment_count++] =
+					(struct elf_segment){ segment.p_vaddr, segment.p_offset,
+							      segment.p_filesz };
 			facts->code_start = MIN(facts->code_start, segment.p_offset);
 			facts->code_end = MAX(facts->code_end, segment.p_offset + segment.p_filesz);
 		}

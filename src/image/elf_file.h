@@ -8,7 +8,17 @@
 
 #define MAX_BUILD_ID_BYTES 64
 
+#define MAX_CODE_SEGMENTS 16
+
+struct elf_segment {
+	uint64_t address, offset, size;
+};
+
 struct elf_facts {
+	bool is_arm, is_movable;
+	uint64_t lowest_address; /* of the page at which its first mapping starts */
+	struct elf_segment segments[MAX_CODE_SEGMENTS]; /* the executable ones */
+	size_t segment_count;
 	uint64_t code_start, code_end; /* the file offsets that executable segments span */
 	char build_id[2 * MAX_BUILD_ID_BYTES + 1]; /* in hex; empty if it has none */
 };

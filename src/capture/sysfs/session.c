@@ -5,9 +5,9 @@
 
 #include "capture/sysfs/attribute.h"
 #include "capture/sysfs/refusal.h"
-#include "capture/sysfs/registers.h"
 #include "common/text.h"
 #include "topology/read/readers.h"
+#include "topology/registers.h"
 
 /* A lock on the bus's own folder needs no /run, and is the same lock in every container. */
 int session_lock(struct cskit_error *error)
@@ -39,7 +39,7 @@ static int require_permission(const struct plan *plan, struct cskit_error *error
 int session_prepare(struct session *session, const struct cskit_topology *topology,
 		    const struct plan *plan, struct cskit_error *error)
 {
-	*session = (struct session){ .plan = plan, .idle_fd = -1 };
+	*session = (struct session){ .topology = topology, .plan = plan, .idle_fd = -1 };
 	if (require_permission(plan, error) < 0)
 		return error->code;
 	vector_foreach_item(sink, &plan->routing.sinks) {
@@ -87,8 +87,8 @@ static int apply(struct session *session, struct recording *recording, struct cs
 			return explain_refusal(step, ret, error);
 	}
 	vector_foreach(route, &session->plan->routing.routes) {
-		struct snapshot_source *source =
-			read_tracer_registers(&recording->arena, route->tracer, error);
+		struct snapshot_source *source = read_tracer_registers(
+			&recording->arena, session->topology, route->tracer, error);
 
 		if (!source)
 			return error->code;

@@ -8,6 +8,7 @@
 
 struct session {
 	struct arena arena;
+	const struct cskit_topology *topology;
 	const struct plan *plan;
 	VECTOR(struct sink_file) sinks;
 	struct setting_list saved;

@@ -73,6 +73,17 @@ void json_add_count(struct json parent, const char *key, uint64_t value)
 	attach_new(parent, key, json_object_new_uint64(value));
 }
 
+/* Not through printf()'s %f, whose decimal point depends on the caller's locale. */
+void json_add_decimal(struct json parent, const char *key, double value)
+{
+	uint64_t thousandths = (uint64_t)(value * 1000 + 0.5);
+	char text[32];
+
+	text_format(text, sizeof(text), "%" PRIu64 ".%03" PRIu64, thousandths / 1000,
+		    thousandths % 1000);
+	attach_new(parent, key, json_object_new_double_s(value, text));
+}
+
 void json_add_index(struct json parent, const char *key, int64_t value)
 {
 	if (value < 0)

@@ -35,6 +35,8 @@ struct json json_add_array(struct json parent, const char *key);
 void json_add_null(struct json parent, const char *key);
 void json_add_bool(struct json parent, const char *key, bool value);
 void json_add_count(struct json parent, const char *key, uint64_t value);
+/* To three places. */
+void json_add_decimal(struct json parent, const char *key, double value);
 /* Null if @value is negative. */
 void json_add_index(struct json parent, const char *key, int64_t value);
 /* Null if @text is NULL. */

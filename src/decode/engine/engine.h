@@ -7,6 +7,7 @@
 /* The first member of each engine's own state. */
 struct engine {
 	const struct engine_kind *kind;
+	bool wants_hand_over; /* it has stopped at the first AArch32 code */
 };
 
 struct engine_kind {
@@ -16,8 +17,26 @@ struct engine_kind {
 	/* Delivers what is pending. Any further bytes are unrelated to the earlier ones. */
 	void (*end_segment)(struct engine *engine);
 	void (*free)(struct engine *engine);
+
+	/* These two are NULL for an engine that cannot share a source between threads. */
+	bool (*agrees)(const struct engine *one, const struct engine *other);
+	void (*shed_cache)(struct engine *engine);
 };
 
+/* Without @may_hand_over, AArch32 code is a gap. */
+struct engine *native_engine_new(struct collector *collector, bool may_hand_over,
+				 struct cskit_error *error);
+
+#if WITH_OPENCSD
 struct engine *opencsd_engine_new(struct collector *collector, struct cskit_error *error);
+#else
+static inline struct engine *opencsd_engine_new(struct collector *collector,
+						struct cskit_error *error)
+{
+	error_set(error, -ENOTSUP, "decode with a cskit that has OpenCSD",
+		  "cannot decode %s: this cskit was built with OPENCSD=0", collector->source->name);
+	return NULL;
+}
+#endif
 
 #endif

@@ -118,5 +118,6 @@ const struct address_space *read_core_code(struct snapshot_input *input)
 			return out_of_memory(input->error);
 		space->fallback = &spaces[count];
 	}
+	spaces[count].fallback = &input->trace->given_code;
 	return spaces;
 }

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "decode/frames.h"
 #include "decode/input/snapshot_input.h"
+#include "decode/tpiu.h"
 
 static int join_files(struct snapshot_input *input, const struct string_list *files,
 		      struct file_map *joined)
@@ -87,6 +88,7 @@ static int add_buffer(struct snapshot_input *input, const struct snapshot_buffer
 
 	if (!buffer || !vector_push(&trace->arena, &trace->buffers, buffer))
 		return error_no_memory(input->error);
+	buffer->index = trace->buffers.count - 1;
 	buffer->name = listed->name;
 	if (join_files(input, &listed->files, &buffer->data) < 0 ||
 	    apply_format(input, buffer, listed->format) < 0)

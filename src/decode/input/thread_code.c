@@ -70,6 +70,7 @@ static const struct address_space *build_space(struct thread_reader *reader,
 	}
 	if (!space || !mappings_flatten(&scratch, &all, &flat))
 		return out_of_memory(input->error);
+	space->fallback = &input->trace->given_code;
 	if (flat.has_conflict)
 		trace_warn(input->trace,
 			   "%s had different code at 0x%" PRIx64 " at different times, so that is "

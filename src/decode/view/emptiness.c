@@ -36,7 +36,7 @@ int summary_require_content(const struct summary *summary, struct cskit_error *e
 	const struct tally *total = &summary->total;
 	uint64_t buffer_bytes = 0;
 
-	if (total->ranges || total->messages)
+	if (total->ranges || total->messages || summary->packets)
 		return 0;
 	vector_foreach_item(buffer, &trace->buffers)
 		buffer_bytes += buffer->data.size;
@@ -48,17 +48,27 @@ int summary_require_content(const struct summary *summary, struct cskit_error *e
 			"own CPU, that the funnels' input numbers match the chip, and that firmware "
 			"allows tracing",
 			NOTHING "the buffers are empty");
+	if (!trace->sources.count && trace->is_bare)
+		return error_set(
+			error, -ENODATA,
+			"use a larger buffer; for ETMv3, PTM or STM trace, describe it as a snapshot",
+			NOTHING "with or without frames, there is no ETMv4 or ETE sync point");
 	if (!trace->sources.count)
 		return error_set(error, -ENODATA, "list the sources under [source_buffers]",
 				 NOTHING "no source is tied to a buffer");
-	if (summary->warnings.count == trace->sources.count)
+	if (summary->excused == trace->sources.count)
 		return error_set(error, -ENOTSUP, NULL, NOTHING "no source can be decoded");
 	if (!total->bytes)
 		return explain_no_bytes(trace, error);
 	if (total->missing_code)
-		return error_set(error, -ENODATA, "add the code to the snapshot as a [dump]",
-				 NOTHING "there is no code for what ran, such as 0x%" PRIx64,
-				 total->first_missing_address);
+		return error_set(
+			error, -ENODATA,
+			"give the code with --image FILE[@ADDRESS]; --view packets needs none",
+			NOTHING "there is no code for what ran, such as 0x%" PRIx64,
+			total->first_missing_address);
+	if (total->unsupported)
+		return error_set(error, -ENODATA, "leave out --engine, in a build that has OpenCSD",
+				 NOTHING "all that ran is AArch32 code");
 	if (total->other_processes)
 		return error_set(
 			error, -ENODATA,

@@ -4,6 +4,8 @@
 
 #include "common/terminal.h"
 #include "common/text.h"
+#include "decode/message.h"
+#include "decode/view/column.h"
 #include "decode/view/timeline.h"
 
 static const struct {
@@ -17,6 +19,7 @@ static const struct {
 	[CSKIT_GAP_BAD_PACKET] = { "bad-packet", "bad packet" },
 	[CSKIT_GAP_OTHER_PROCESS] = { "other-process", "another process ran" },
 	[CSKIT_GAP_UNKNOWN_PATH] = { "unknown-path", "instructions on an untraced path:" },
+	[CSKIT_GAP_UNSUPPORTED] = { "unsupported", "AArch32 code, which needs OpenCSD" },
 };
 
 struct source_state {
@@ -36,14 +39,35 @@ static const char *thread_name(const struct cskit_trace *trace, int32_t id)
 	return thread ? thread->name : NULL;
 }
 
+/* printf() would take most of the time. */
+static char *put_number(char *end, uint64_t value, unsigned int base, const char *prefix)
+{
+	do {
+		*--end = "0123456789abcdef"[value % base];
+		value /= base;
+	} while (value);
+	return memcpy(end - strlen(prefix), prefix, strlen(prefix));
+}
+
+static void print_range(const char *source, const struct cskit_range *range, FILE *out)
+{
+	char line[64], *end = line + sizeof(line), *start = end - 1;
+
+	*start = '\n';
+	start = put_number(start, range->instructions, 10, " ");
+	start = put_number(start, range->end, 16, " 0x");
+	start = put_number(start, range->start, 16, " 0x");
+	fputs_unlocked(source, out);
+	fwrite_unlocked(start, 1, (size_t)(end - start), out);
+}
+
 static void print_text(const struct cskit_trace *trace, const char *source,
 		       const struct cskit_event *event, FILE *out)
 {
 	const char *name;
 
 	if (event->type == CSKIT_EVENT_RANGE) {
-		fprintf(out, "%s 0x%" PRIx64 " 0x%" PRIx64 " %" PRIu32 "\n", source,
-			event->range.start, event->range.end, event->range.instructions);
+		print_range(source, &event->range, out);
 		return;
 	}
 	fprintf(out, "# %s ", source);
@@ -55,6 +79,10 @@ static void print_text(const struct cskit_trace *trace, const char *source,
 			fprintf(out, " 0x%" PRIx64, event->gap.address);
 	} else if (event->type == CSKIT_EVENT_EXCEPTION) {
 		fprintf(out, "exception %" PRIu32, event->exception.number);
+	} else if (event->type == CSKIT_EVENT_MESSAGE) {
+		fprintf(out, "message: %s", describe_message(&event->message).text);
+	} else if (event->type == CSKIT_EVENT_TRANSACTION) {
+		fprintf(out, "transaction %s", transaction_name(event->transaction));
 	} else {
 		name = thread_name(trace, event->context.thread);
 		fprintf(out, "thread %" PRId32 "%s", event->context.thread, name ? ": " : "");
@@ -85,6 +113,15 @@ static int print_json(const struct cskit_trace *trace, const char *source,
 	} else if (event->type == CSKIT_EVENT_EXCEPTION) {
 		json_add_string(line, "type", "exception");
 		json_add_count(line, "number", event->exception.number);
+	} else if (event->type == CSKIT_EVENT_MESSAGE) {
+		json_add_string(line, "type", "message");
+		json_add_count(line, "master", event->message.master);
+		json_add_count(line, "channel", event->message.channel);
+		json_add_count(line, "bits", event->message.bits);
+		json_add_address(line, "payload", event->message.payload);
+	} else if (event->type == CSKIT_EVENT_TRANSACTION) {
+		json_add_string(line, "type", "transaction");
+		json_add_string(line, "state", transaction_name(event->transaction));
 	} else {
 		json_add_string(line, "type", "thread");
 		json_add_index(line, "thread", event->context.thread);
@@ -104,7 +141,8 @@ static bool is_shown(struct source_state *state, const struct cskit_event *event
 	if (event->type == CSKIT_EVENT_GAP && event->gap.reason == CSKIT_GAP_OTHER_PROCESS)
 		state->thread = -1;
 	return event->type == CSKIT_EVENT_RANGE || event->type == CSKIT_EVENT_GAP ||
-	       event->type == CSKIT_EVENT_EXCEPTION;
+	       event->type == CSKIT_EVENT_EXCEPTION || event->type == CSKIT_EVENT_MESSAGE ||
+	       event->type == CSKIT_EVENT_TRANSACTION;
 }
 
 static struct source_state *list_sources(struct arena *arena, const struct cskit_trace *trace)
@@ -113,13 +151,10 @@ static struct source_state *list_sources(struct arena *arena, const struct cskit
 
 	for (size_t i = 0; states && i < trace->sources.count; i++) {
 		const char *name = trace->sources.items[i]->name;
-		const char *printable = text_printable(arena, name);
-		char *column = printable ? arena_strdup(arena, printable) : NULL;
+		const char *column = column_name(arena, name);
 
 		if (!column)
 			return NULL;
-		for (char *at = strpbrk(column, " #"); at; at = strpbrk(at, " #"))
-			*at = '_';
 		states[i] = (struct source_state){ name, column, -1 };
 	}
 	return states;

@@ -1,5 +1,9 @@
 #include "decode/view/summary.h"
 
+#include <inttypes.h>
+
+#include "common/number.h"
+#include "common/text.h"
 #include "decode/cursor.h"
 
 int summary_begin(struct summary *summary, const struct cskit_trace *trace,
@@ -8,91 +12,91 @@ int summary_begin(struct summary *summary, const struct cskit_trace *trace,
 	summary->trace = trace;
 	summary->sources =
 		arena_alloc(&summary->arena, trace->sources.count, sizeof(*summary->sources));
-	if (!summary->sources)
+	summary->buffers =
+		arena_alloc(&summary->arena, trace->buffers.count, sizeof(*summary->buffers));
+	if (!summary->sources || !summary->buffers)
 		return error_no_memory(error);
 	for (size_t i = 0; i < trace->sources.count; i++)
 		summary->sources[i].source = trace->sources.items[i];
 	return 0;
 }
 
-int summary_open_cursor(struct summary *summary, size_t source, struct cskit_cursor **cursor,
-			struct cskit_error *error)
-{
-	*cursor = cskit_cursor_new(summary->trace, source, error);
-	if (*cursor)
-		summary->sources[source].engine = cursor_engine_name(*cursor);
-	else if (error->code != -ENOTSUP)
-		return error->code;
-	else if (!string_list_add(&summary->arena, &summary->warnings, error->cause))
-		return error_no_memory(error);
-	return 0;
-}
-
-static void count_gap(struct tally *tally, const struct cskit_gap *gap)
-{
-	if (gap->reason == CSKIT_GAP_MISSING_CODE && !tally->missing_code++)
-		tally->first_missing_address = gap->address;
-	tally->unsynced_bytes += gap->reason == CSKIT_GAP_NO_SYNC ? gap->amount : 0;
-	tally->overflows += gap->reason == CSKIT_GAP_OVERFLOW;
-	tally->errors += gap->reason == CSKIT_GAP_BAD_PACKET;
-	tally->other_processes += gap->reason == CSKIT_GAP_OTHER_PROCESS;
-}
-
-static void add_tally(struct tally *sum, const struct tally *part)
-{
-	if (!sum->missing_code)
-		sum->first_missing_address = part->first_missing_address;
-	sum->bytes += part->bytes;
-	sum->instructions += part->instructions;
-	sum->ranges += part->ranges;
-	sum->messages += part->messages;
-	sum->unsynced_bytes += part->unsynced_bytes;
-	sum->overflows += part->overflows;
-	sum->missing_code += part->missing_code;
-	sum->errors += part->errors;
-	sum->other_processes += part->other_processes;
-}
-
-int summary_next(struct summary *summary, size_t source, struct cskit_cursor *cursor,
-		 const struct cskit_event **events, struct cskit_error *error)
-{
-	struct tally *so_far = &summary->sources[source].tally;
-	int count = cskit_cursor_next(cursor, events, error);
-	struct tally batch = { .bytes = cursor_bytes(cursor) - so_far->bytes };
-
-	for (int i = 0; i < count; i++) {
-		const struct cskit_event *event = &(*events)[i];
-
-		if (event->type == CSKIT_EVENT_RANGE) {
-			batch.ranges++;
-			batch.instructions += event->range.instructions;
-		} else if (event->type == CSKIT_EVENT_GAP) {
-			count_gap(&batch, &event->gap);
-		} else {
-			batch.messages += event->type == CSKIT_EVENT_MESSAGE;
-		}
-	}
-	add_tally(so_far, &batch);
-	add_tally(&summary->total, &batch);
-	return count;
-}
-
-int summary_count_all(struct summary *summary, struct cskit_error *error)
-{
-	for (size_t source = 0; source < summary->trace->sources.count; source++) {
-		AUTO(cskit_cursor) cursor = NULL;
-		const struct cskit_event *events;
-		int ret = summary_open_cursor(summary, source, &cursor, error);
-
-		while (cursor && (ret = summary_next(summary, source, cursor, &events, error)) > 0)
-			continue;
-		if (ret < 0)
-			return ret;
-	}
-	return 0;
-}
-
 void summary_clear(struct summary *summary)
 {
 	arena_clear(&summary->arena);
+}
+
+int summary_excuse_source(struct summary *summary, struct cskit_error *error)
+{
+	if (error->code != -ENOTSUP)
+		return error->code;
+	summary->excused++;
+	return string_list_add(&summary->arena, &summary->warnings, error->cause)
+		       ? 0
+		       : error_no_memory(error);
+}
+
+void summary_add_counts(struct summary *summary, size_t source, const struct cskit_cursor *cursor)
+{
+	struct source_summary *counted = &summary->sources[source];
+	struct buffer_summary *buffer = &summary->buffers[counted->source->buffer->index];
+
+	counted->engine = cursor_engine_name(cursor);
+	tally_add(&counted->tally, cursor_tally(cursor));
+	if (!buffer->counted_by)
+		buffer->counted_by = counted->source;
+	for (size_t id = 0; buffer->counted_by == counted->source && id < TRACE_ID_COUNT; id++)
+		buffer->bytes_by_id[id] += cursor_stream(cursor)->bytes_by_id[id];
+}
+
+void summary_show_progress(const struct summary *summary, uint64_t done, uint64_t total)
+{
+	if (summary->show_progress && total)
+		summary->show_progress(summary->progress_context,
+				       (unsigned int)(MIN(done, total) * 1000 / total));
+}
+
+static void keep_unclaimed_ids(struct summary *summary)
+{
+	const struct cskit_trace *trace = summary->trace;
+
+	vector_foreach_item(buffer, &trace->buffers) {
+		struct buffer_summary *counted = &summary->buffers[buffer->index];
+
+		if (buffer->framed && !counted->counted_by)
+			frames_count_bytes(buffer, counted->bytes_by_id);
+		for (size_t id = 0; id < TRACE_ID_COUNT; id++) {
+			if (id == 0 || id > LAST_TRACE_ID)
+				counted->bytes_by_id[id] = 0;
+		}
+	}
+	vector_foreach_item(source, &trace->sources)
+		summary->buffers[source->buffer->index].bytes_by_id[source->config.trace_id] = 0;
+}
+
+static bool warn_of_misfits(struct summary *summary, const struct source_summary *counted)
+{
+	const struct tally *tally = &counted->tally;
+	char text[512];
+
+	if (!tally->misfits)
+		return true;
+	text_format(text, sizeof(text),
+		    "the code does not fit the trace of %s in %s place%s, the first at 0x%" PRIx64
+		    ": a branch that is always taken was not. It may be another build, be at the "
+		    "wrong address, or have been patched as it ran",
+		    counted->source->name, format_count(tally->misfits).text,
+		    plural(tally->misfits), tally->first_misfit);
+	return string_list_add(&summary->arena, &summary->warnings, text);
+}
+
+int summary_finish(struct summary *summary, struct cskit_error *error)
+{
+	keep_unclaimed_ids(summary);
+	for (size_t i = 0; i < summary->trace->sources.count; i++) {
+		tally_add(&summary->total, &summary->sources[i].tally);
+		if (!warn_of_misfits(summary, &summary->sources[i]))
+			return error_no_memory(error);
+	}
+	return 0;
 }

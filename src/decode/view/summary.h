@@ -1,15 +1,12 @@
-/* Counting what a trace holds and what it has lost. */
+/* What a decode adds up to. Every view keeps one, so that each can say what was lost. */
 #ifndef DECODE_VIEW_SUMMARY_H
 #define DECODE_VIEW_SUMMARY_H
 
 #include "common/format/json.h"
+#include "decode/tally.h"
 #include "decode/trace.h"
 
-struct tally {
-	uint64_t bytes, instructions, ranges, messages;
-	uint64_t unsynced_bytes, overflows, missing_code, errors, other_processes;
-	uint64_t first_missing_address;
-};
+#define MAX_THREADS 256
 
 struct source_summary {
 	const struct trace_source *source;
@@ -17,29 +14,42 @@ struct source_summary {
 	struct tally tally;
 };
 
+struct buffer_summary {
+	const struct trace_source *counted_by; /* whose pass over the frames gave these */
+	uint64_t bytes_by_id[TRACE_ID_COUNT];  /* afterwards, only the IDs that no source has */
+};
+
 struct summary {
 	struct arena arena;
 	const struct cskit_trace *trace;
 	struct source_summary *sources; /* one for each of the trace's */
+	struct buffer_summary *buffers; /* likewise */
 	struct tally total;
-	struct string_list warnings; /* about sources that cannot be decoded */
+	uint64_t packets; /* only the packets view counts them */
+	size_t excused;	  /* sources that cannot be decoded */
+	struct string_list warnings;
+
+	/* Told now and then how many thousandths are done, on the caller's thread. May be NULL. */
+	void (*show_progress)(void *context, unsigned int thousandths);
+	void *progress_context;
 };
 
 int summary_begin(struct summary *summary, const struct cskit_trace *trace,
 		  struct cskit_error *error);
-/*
- * Opens a cursor on @source. It is NULL, and the summary has a warning, if no engine can decode
- * that source.
- */
-int summary_open_cursor(struct summary *summary, size_t source, struct cskit_cursor **cursor,
-			struct cskit_error *error);
-/* cskit_cursor_next(), counting the batch. */
-int summary_next(struct summary *summary, size_t source, struct cskit_cursor *cursor,
-		 const struct cskit_event **events, struct cskit_error *error);
-
-/* Decodes every source to its end. */
-int summary_count_all(struct summary *summary, struct cskit_error *error);
 void summary_clear(struct summary *summary);
+
+/* Decodes every source to its end, and finishes. @threads is 0 for one on each online CPU. */
+int summary_count_all(struct summary *summary, unsigned int threads, struct cskit_error *error);
+
+/* For views that decode for themselves. */
+
+/* Given why a cursor could not be made, turns that into a warning if no engine suits the source. */
+int summary_excuse_source(struct summary *summary, struct cskit_error *error);
+/* Adds all that @cursor has decoded, which must follow what was added before. */
+void summary_add_counts(struct summary *summary, size_t source, const struct cskit_cursor *cursor);
+void summary_show_progress(const struct summary *summary, uint64_t done, uint64_t total);
+/* Works out the total and the warnings. */
+int summary_finish(struct summary *summary, struct cskit_error *error);
 
 /* Fails if nothing was decoded, saying at which stage the trace ran dry. */
 int summary_require_content(const struct summary *summary, struct cskit_error *error);

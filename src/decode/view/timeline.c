@@ -4,6 +4,8 @@
  */
 #include "decode/view/timeline.h"
 
+#include "decode/cursor.h"
+
 /* A longer stretch is ordered by the timestamp before it, which keeps memory bounded. */
 #define MAX_LOOKAHEAD 16384
 
@@ -12,12 +14,13 @@ struct lane {
 	struct cskit_event *events;
 	size_t count, capacity;
 	size_t start, end; /* of the next stretch */
-	uint64_t time;
+	uint64_t time, position;
 };
 
 struct timeline {
 	struct summary *summary;
 	struct lane *spent; /* the one whose stretch was handed out last */
+	uint64_t bytes_done, bytes_in_all;
 	size_t lane_count;
 	struct lane lanes[];
 };
@@ -25,11 +28,15 @@ struct timeline {
 static int read_batch(struct timeline *timeline, struct lane *lane, struct cskit_error *error)
 {
 	const struct cskit_event *batch;
-	int count = summary_next(timeline->summary, (size_t)(lane - timeline->lanes), lane->cursor,
-				 &batch, error);
+	int count = cskit_cursor_next(lane->cursor, &batch, error);
 	size_t kept = lane->count - lane->start;
 
+	timeline->bytes_done += cursor_stream(lane->cursor)->position - lane->position;
+	lane->position = cursor_stream(lane->cursor)->position;
+	summary_show_progress(timeline->summary, timeline->bytes_done, timeline->bytes_in_all);
 	if (count <= 0) {
+		summary_add_counts(timeline->summary, (size_t)(lane - timeline->lanes),
+				   lane->cursor);
 		cskit_cursor_free(TAKE(lane->cursor));
 		return count;
 	}
@@ -79,7 +86,11 @@ struct timeline *timeline_new(struct summary *summary, struct cskit_error *error
 	timeline->summary = summary;
 	timeline->lane_count = count;
 	for (size_t i = 0; i < count; i++) {
-		if (summary_open_cursor(summary, i, &timeline->lanes[i].cursor, error) < 0 ||
+		timeline->lanes[i].cursor = cskit_cursor_new(summary->trace, i, error);
+		if (timeline->lanes[i].cursor)
+			timeline->bytes_in_all +=
+				summary->trace->sources.items[i]->buffer->data.size;
+		if ((!timeline->lanes[i].cursor && summary_excuse_source(summary, error) < 0) ||
 		    advance(timeline, &timeline->lanes[i], error) < 0)
 			return NULL;
 	}
@@ -108,7 +119,7 @@ int timeline_next(struct timeline *timeline, struct stretch *stretch, struct csk
 	}
 	timeline->spent = earliest;
 	if (!earliest)
-		return 0;
+		return summary_finish(timeline->summary, error);
 	*stretch = (struct stretch){ .source = (size_t)(earliest - timeline->lanes),
 				     .events = earliest->events + earliest->start,
 				     .count = earliest->end - earliest->start };

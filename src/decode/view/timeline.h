@@ -13,7 +13,7 @@ struct stretch {
 
 struct timeline;
 
-/* Counts what passes in @summary, which must have been begun. */
+/* Counts what passes in @summary, which must have been begun, and finishes it at the end. */
 struct timeline *timeline_new(struct summary *summary, struct cskit_error *error);
 void timeline_free(struct timeline *timeline);
 DEFINE_CLEANUP(timeline);

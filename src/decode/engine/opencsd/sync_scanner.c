@@ -1,4 +1,4 @@
-#include "decode/engine/sync_scanner.h"
+#include "decode/engine/opencsd/sync_scanner.h"
 
 #define ETM_SYNC_END 0x80
 

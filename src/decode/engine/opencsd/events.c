@@ -1,5 +1,5 @@
 /* From OpenCSD's elements to events. */
-#include "decode/engine/opencsd.h"
+#include "decode/engine/opencsd/opencsd.h"
 
 static enum cskit_isa isa_of(const ocsd_generic_trace_elem *element)
 {
@@ -26,16 +26,35 @@ static enum cskit_branch branch_of(const ocsd_generic_trace_elem *element)
 					       : CSKIT_BRANCH_INDIRECT_JUMP;
 }
 
-static struct cskit_event range_event(const ocsd_generic_trace_elem *element)
+static struct cskit_range range_of(const ocsd_generic_trace_elem *element)
 {
-	return (struct cskit_event){ .type = CSKIT_EVENT_RANGE,
-				     .range = { .start = element->st_addr,
-						.end = element->en_addr,
-						.instructions = element->num_instr_range,
-						.isa = (uint8_t)isa_of(element),
-						.branch = (uint8_t)branch_of(element),
-						.taken = element->last_instr_exec,
-						.last_size = element->last_instr_sz } };
+	return (struct cskit_range){ .start = element->st_addr,
+				     .end = element->en_addr,
+				     .instructions = element->num_instr_range,
+				     .isa = (uint8_t)isa_of(element),
+				     .branch = (uint8_t)branch_of(element),
+				     .taken = element->last_instr_exec,
+				     .last_size = element->last_instr_sz };
+}
+
+static void add_unknown_path(struct collector *collector, const ocsd_generic_trace_elem *element)
+{
+	collector->catching_up &= isa_of(element) == CSKIT_ISA_A64;
+	collector_add_gap(collector, CSKIT_GAP_UNKNOWN_PATH, element->st_addr,
+			  element->num_instr_range);
+}
+
+static void add_transaction(struct collector *collector, trace_memtrans_t state)
+{
+	struct cskit_event event = { .type = CSKIT_EVENT_TRANSACTION };
+
+	if (state == OCSD_MEM_TRANS_COMMIT)
+		event.transaction = CSKIT_TRANSACTION_COMMITTED;
+	else if (state == OCSD_MEM_TRANS_FAIL)
+		event.transaction = CSKIT_TRANSACTION_FAILED;
+	else if (state != OCSD_MEM_TRANS_START)
+		return;
+	collector_add(collector, event);
 }
 
 static struct cskit_event context_event(const ocsd_pe_context *context)
@@ -104,6 +123,8 @@ static void add_break(struct opencsd_translator *translator, const ocsd_generic_
 	} else if (element->unsync_eot_info == UNSYNC_OVERFLOW) {
 		collector_add_gap(collector, CSKIT_GAP_OVERFLOW, 0, 0);
 		translator->overflow_reported = true;
+	} else if (element->unsync_eot_info == UNSYNC_DISCARD) {
+		collector_add_gap(collector, CSKIT_GAP_FILTER, 0, 0);
 	} else if (element->unsync_eot_info == UNSYNC_BAD_PACKET) {
 		collector_add_gap(collector, CSKIT_GAP_BAD_PACKET, 0, 0);
 	}
@@ -123,10 +144,15 @@ void opencsd_translate(struct opencsd_translator *translator,
 	ocsd_gen_trc_elem_t type = element->elem_type;
 
 	if (type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)
-		collector_add(collector, range_event(element));
+		collector_add_range(collector, range_of(element));
 	else if (type == OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH)
-		collector_add_gap(collector, CSKIT_GAP_UNKNOWN_PATH, element->st_addr,
-				  element->num_instr_range);
+		add_unknown_path(collector, element);
+	else if (type == OCSD_GEN_TRC_ELEM_MEMTRANS)
+		add_transaction(collector, element->mem_trans);
+	else if (type == OCSD_GEN_TRC_ELEM_EVENT && element->trace_event.ev_type == EVENT_NUMBERED)
+		collector_add(collector,
+			      (struct cskit_event){ .type = CSKIT_EVENT_SIGNAL,
+						    .signals = element->trace_event.ev_number });
 	else if (type == OCSD_GEN_TRC_ELEM_ADDR_NACC)
 		collector_add_gap(collector, CSKIT_GAP_MISSING_CODE, element->st_addr, 0);
 	else if (type == OCSD_GEN_TRC_ELEM_TRACE_ON || type == OCSD_GEN_TRC_ELEM_NO_SYNC)

@@ -1,9 +1,7 @@
 /* One decode tree for each source, since a tree's cache of code knows only addresses. */
-#include "decode/engine/opencsd.h"
+#include "decode/engine/opencsd/opencsd.h"
 
-#include <pthread.h>
-
-#include "decode/engine/sync_scanner.h"
+#include "decode/engine/opencsd/sync_scanner.h"
 
 #define OVERFLOW_PACKET_SIZE 2 /* it was understood, so it does not count as skipped */
 
@@ -18,9 +16,6 @@ struct opencsd_engine {
 	bool in_sync;
 	uint64_t sync_lost_at;
 };
-
-/* OpenCSD keeps its trees, and its last error, in globals that it does not lock. */
-static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void lose_sync(struct opencsd_engine *state, uint64_t position)
 {
@@ -104,6 +99,7 @@ static void decode(struct engine *engine, const uint8_t *data, size_t size)
 	for (size_t length; (length = sync_scanner_find(&state->scanner, data, size));) {
 		feed(state, data, length);
 		report_skipped(state, state->scanner.run_needed + 1);
+		state->translator.collector->counts.sync_points++;
 		data += length;
 		size -= length;
 	}
@@ -125,50 +121,29 @@ static void free_engine(struct engine *engine)
 {
 	struct opencsd_engine *state = (struct opencsd_engine *)engine;
 
-	pthread_mutex_lock(&registry_lock);
-	if (state->tree)
-		ocsd_destroy_dcd_tree(state->tree);
-	pthread_mutex_unlock(&registry_lock);
+	opencsd_tree_free(state->tree);
 	free(state);
-}
-
-static ocsd_err_t build_tree(struct opencsd_engine *state, const struct source_config *config)
-{
-	ocsd_err_t result;
-
-	state->tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
-	if (!state->tree)
-		return OCSD_ERR_MEM;
-	result = opencsd_add_decoder(state->tree, config);
-	if (result == OCSD_OK)
-		result = ocsd_dt_set_gen_elem_outfn(state->tree, on_element, state);
-	if (result == OCSD_OK)
-		result = ocsd_dt_add_callback_mem_acc(state->tree, 0, UINT64_MAX,
-						      OCSD_MEM_SPACE_ANY, read_code, state);
-	return result;
 }
 
 struct engine *opencsd_engine_new(struct collector *collector, struct cskit_error *error)
 {
-	static const struct engine_kind kind = { "opencsd", decode, end_segment, free_engine };
+	static const struct engine_kind kind = {
+		.name = "opencsd", .decode = decode, .end_segment = end_segment, .free = free_engine
+	};
 	struct opencsd_engine *state = calloc(1, sizeof(*state));
-	ocsd_err_t result;
-	char reason[256];
 
 	if (!state)
 		return out_of_memory(error);
 	state->engine.kind = &kind;
 	state->translator.collector = collector;
 	state->scanner = sync_scanner_for(collector->source->config.protocol);
-	pthread_mutex_lock(&registry_lock);
-	result = build_tree(state, &collector->source->config);
-	pthread_mutex_unlock(&registry_lock);
-	if (result == OCSD_OK)
+	state->tree = opencsd_tree_new(collector->source, NULL, NULL, error);
+	if (state->tree && ocsd_dt_set_gen_elem_outfn(state->tree, on_element, state) == OCSD_OK &&
+	    ocsd_dt_add_callback_mem_acc(state->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
+					 state) == OCSD_OK)
 		return &state->engine;
-
+	if (state->tree)
+		error_no_memory(error);
 	free_engine(&state->engine);
-	ocsd_err_str(result, reason, sizeof(reason));
-	error_set(error, -ENOTSUP, NULL, "cannot decode %s: OpenCSD refuses its settings: %s",
-		  collector->source->name, reason);
 	return NULL;
 }

@@ -1,6 +1,5 @@
-#include "capture/sysfs/registers.h"
+#include "topology/registers.h"
 
-#include "capture/sysfs/attribute.h"
 #include "common/number.h"
 
 static const struct register_file {
@@ -23,18 +22,22 @@ static const struct register_file {
 };
 
 struct snapshot_source *read_tracer_registers(struct arena *arena,
+					      const struct cskit_topology *topology,
 					      const struct cskit_device *tracer,
 					      struct cskit_error *error)
 {
 	struct snapshot_source *source = arena_alloc(arena, 1, sizeof(*source));
 
-	if (!source)
+	if (source)
+		source->name = arena_strdup(arena, tracer->probed->name);
+	if (!source || !source->name)
 		return out_of_memory(error);
 	source->type = tracer->kind == KIND_ETE ? "ETE" : "ETM4";
 	array_foreach(file, register_files) {
 		struct snapshot_register saved = { .name = file->name };
 		char text[32];
-		int ret = attribute_read(tracer, file->attribute, text, sizeof(text));
+		int ret = file_tree_read_text(topology->files, tracer->probed->path,
+					      file->attribute, text, sizeof(text));
 
 		if (ret == 0 && !parse_hex(text, &saved.value))
 			ret = -EPROTO;

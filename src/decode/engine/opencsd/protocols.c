@@ -1,5 +1,10 @@
 /* What OpenCSD needs to be told about each protocol. */
-#include "decode/engine/opencsd.h"
+#include <pthread.h>
+
+#include "decode/engine/opencsd/opencsd.h"
+
+/* OpenCSD keeps its trees, and its last error, in globals that it does not lock. */
+static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static ocsd_core_profile_t profile_of(const struct source_config *config)
 {
@@ -72,7 +77,8 @@ static void reject_mispredict(const void *context, ocsd_datapath_op_t operation,
 		packet->type = ETM4_PKT_I_RESERVED;
 }
 
-ocsd_err_t opencsd_add_decoder(dcd_tree_handle_t tree, const struct source_config *config)
+static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct source_config *config,
+			      FnDefPktDataMon on_packet, void *context)
 {
 	const ocsd_etmv4_cfg etm4 = etm4_settings(config);
 	const ocsd_ete_cfg ete = ete_settings(config);
@@ -95,11 +101,42 @@ ocsd_err_t opencsd_add_decoder(dcd_tree_handle_t tree, const struct source_confi
 	bool speculates = config->idr[8];
 	unsigned char channel;
 	ocsd_err_t result = ocsd_dt_create_decoder(tree, decoders[config->protocol].name,
-						   OCSD_CREATE_FLG_FULL_DECODER,
+						   on_packet ? OCSD_CREATE_FLG_PACKET_PROC
+							     : OCSD_CREATE_FLG_FULL_DECODER,
 						   decoders[config->protocol].settings, &channel);
 
-	if (result != OCSD_OK || config->protocol != PROTOCOL_ETM4 || speculates)
+	if (!on_packet && config->protocol == PROTOCOL_ETM4 && !speculates)
+		on_packet = reject_mispredict;
+	if (result != OCSD_OK || !on_packet)
 		return result;
 	return ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
-					      (void *)reject_mispredict, NULL);
+					      (void *)on_packet, context);
+}
+
+dcd_tree_handle_t opencsd_tree_new(const struct trace_source *source, FnDefPktDataMon on_packet,
+				   void *context, struct cskit_error *error)
+{
+	dcd_tree_handle_t tree;
+	ocsd_err_t result;
+	char reason[256];
+
+	pthread_mutex_lock(&registry_lock);
+	tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	result = tree ? add_decoder(tree, &source->config, on_packet, context) : OCSD_ERR_MEM;
+	pthread_mutex_unlock(&registry_lock);
+	if (result == OCSD_OK)
+		return tree;
+	opencsd_tree_free(tree);
+	ocsd_err_str(result, reason, sizeof(reason));
+	error_set(error, -ENOTSUP, NULL, "cannot decode %s: OpenCSD refuses its settings: %s",
+		  source->name, reason);
+	return NULL;
+}
+
+void opencsd_tree_free(dcd_tree_handle_t tree)
+{
+	pthread_mutex_lock(&registry_lock);
+	if (tree)
+		ocsd_destroy_dcd_tree(tree);
+	pthread_mutex_unlock(&registry_lock);
 }

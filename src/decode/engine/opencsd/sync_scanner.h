@@ -1,6 +1,6 @@
 /* Finding the points at which a decoder can pick up a stream: a run of one byte, and its end. */
-#ifndef DECODE_ENGINE_SYNC_SCANNER_H
-#define DECODE_ENGINE_SYNC_SCANNER_H
+#ifndef DECODE_ENGINE_OPENCSD_SYNC_SCANNER_H
+#define DECODE_ENGINE_OPENCSD_SYNC_SCANNER_H
 
 #include "decode/trace.h"
 

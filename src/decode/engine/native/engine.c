@@ -1,0 +1,217 @@
+/* Joins the layers: bytes > packets > speculation > walker. */
+#include "decode/engine/engine.h"
+
+#include "decode/engine/native/packet_feed.h"
+#include "decode/engine/native/speculation.h"
+#include "decode/engine/native/walker.h"
+
+struct native_engine {
+	struct engine engine;
+	struct features features;
+	struct packet_state packets;
+	struct speculation speculation;
+	struct walker walker;
+
+	bool has_trace_info; /* without one, the packets after a sync point mean nothing */
+	uint64_t skipped;
+	struct packet unfinished; /* an exception or Q packet that waits for its address */
+	bool has_unfinished;
+	struct packet_feed feed;
+};
+
+static void consume(void *walker, const struct packet *element)
+{
+	walker_take(walker, element);
+}
+
+static void report_skipped(struct native_engine *state)
+{
+	if (state->skipped)
+		collector_add_gap(state->walker.collector, CSKIT_GAP_NO_SYNC, 0, state->skipped);
+	state->skipped = 0;
+}
+
+static void start_afresh(struct native_engine *state)
+{
+	speculation_discard(&state->speculation);
+	walker_reset(&state->walker);
+	packet_lose_sync(&state->packets);
+	state->has_trace_info = state->has_unfinished = false;
+}
+
+static void break_off(struct native_engine *state, enum cskit_gap_reason reason)
+{
+	start_afresh(state);
+	if (state->walker.wants_hand_over)
+		return;
+	collector_add_gap(state->walker.collector, reason, 0, 0);
+	state->walker.state.after_overflow = reason == CSKIT_GAP_OVERFLOW;
+}
+
+static bool take_cancel(struct speculation *speculation, const struct packet *packet)
+{
+	struct packet atoms = { .type = PACKET_ATOMS, .atoms = packet->atoms };
+
+	return speculation->features->max_speculation && speculation_add(speculation, &atoms) &&
+	       speculation_cancel(speculation, packet->count) &&
+	       (!packet->mispredicts || speculation_mispredict(speculation));
+}
+
+static bool finish_packet(struct native_engine *state, const struct packet *packet)
+{
+	struct packet *unfinished = &state->unfinished;
+
+	if (packet->has_context) {
+		unfinished->has_context = true;
+		unfinished->context = packet->context;
+	}
+	if (packet->type == PACKET_CONTEXT)
+		return true;
+	unfinished->address = packet->address;
+	state->has_unfinished = false;
+	return packet->type == PACKET_ADDRESS && speculation_add(&state->speculation, unfinished);
+}
+
+/* Returns false if the packet cannot be right here. */
+static bool take_element(struct native_engine *state, const struct packet *packet)
+{
+	struct speculation *speculation = &state->speculation;
+
+	if (state->has_unfinished && packet->type != PACKET_TIMESTAMP &&
+	    packet->type != PACKET_TRACE_INFO && packet->type != PACKET_EVENT)
+		return finish_packet(state, packet);
+	if (packet->type == PACKET_EXCEPTION ||
+	    (packet->type == PACKET_Q && !packet->has_address)) {
+		state->unfinished = *packet;
+		state->has_unfinished = true;
+		return true;
+	}
+	if (packet->type == PACKET_CANCEL)
+		return take_cancel(speculation, packet);
+	if (packet->type == PACKET_COMMIT)
+		return speculation_commit(speculation, packet->count);
+	if (packet->type == PACKET_CYCLES && state->features.max_speculation &&
+	    !speculation_commit(speculation, packet->count))
+		return false;
+	return speculation_add(speculation, packet);
+}
+
+static void take_packet(struct native_engine *state, const struct packet *packet, size_t size)
+{
+	if (packet->type == PACKET_SYNC) {
+		/* Found by a search, its zeros have been counted as skipped. */
+		state->skipped -= MIN(state->skipped, SYNC_SIZE - size);
+		state->walker.collector->counts.sync_points++;
+	} else if (packet->type == PACKET_BAD) {
+		break_off(state, CSKIT_GAP_BAD_PACKET);
+		state->skipped += size;
+	} else if (packet->type == PACKET_TRACE_INFO && !state->has_trace_info) {
+		report_skipped(state);
+		state->has_trace_info = true;
+		state->speculation.unseen = MIN(packet->count, state->features.max_speculation);
+	} else if (packet->type == PACKET_IGNORE) {
+		return;
+	} else if (!state->has_trace_info) {
+		if (packet->type == PACKET_EVENT && state->features.is_ete)
+			walker_take(&state->walker, packet);
+		else
+			state->skipped += size;
+	} else if (packet->type == PACKET_OVERFLOW || packet->type == PACKET_DISCARD) {
+		break_off(state,
+			  packet->type == PACKET_OVERFLOW ? CSKIT_GAP_OVERFLOW : CSKIT_GAP_FILTER);
+	} else if (!take_element(state, packet)) {
+		break_off(state, CSKIT_GAP_BAD_PACKET);
+		state->skipped += size;
+	}
+}
+
+static void decode(struct engine *engine, const uint8_t *data, size_t size)
+{
+	struct native_engine *state = (struct native_engine *)engine;
+	struct packet_feed *feed = &state->feed;
+	struct walker *walker = &state->walker;
+	struct packet packet;
+
+	if (walker->blocks.count > MAX_CACHED_BLOCKS)
+		block_cache_empty(&walker->blocks);
+	packet_feed_add(feed, data, size);
+	while (!walker->wants_hand_over) {
+		if (state->has_trace_info && !state->has_unfinished &&
+		    !state->features.max_speculation)
+			feed->start = (size_t)(walker_run_hot(walker, &state->packets,
+							      feed->bytes + feed->start,
+							      feed->bytes + feed->end) -
+					       feed->bytes);
+		size = packet_feed_read(feed, &state->features, &state->packets, &packet);
+		if (!size)
+			break;
+		take_packet(state, &packet, size);
+	}
+	engine->wants_hand_over = walker->wants_hand_over;
+}
+
+static void end_segment(struct engine *engine)
+{
+	struct native_engine *state = (struct native_engine *)engine;
+
+	start_afresh(state);
+	state->skipped += state->feed.end - state->feed.start;
+	state->feed.start = state->feed.end;
+	state->packets.is_64bit = false;
+	report_skipped(state);
+}
+
+static bool unfinished_equal(const struct native_engine *a, const struct native_engine *b)
+{
+	if (!a->has_unfinished || !b->has_unfinished)
+		return a->has_unfinished == b->has_unfinished;
+	return a->unfinished.type == b->unfinished.type &&
+	       a->unfinished.count == b->unfinished.count &&
+	       a->unfinished.follows_branch == b->unfinished.follows_branch &&
+	       !a->unfinished.has_context && !b->unfinished.has_context;
+}
+
+static bool agrees(const struct engine *one, const struct engine *other)
+{
+	const struct native_engine *a = (const struct native_engine *)one;
+	const struct native_engine *b = (const struct native_engine *)other;
+	size_t left = a->feed.end - a->feed.start;
+
+	return a->has_trace_info == b->has_trace_info && a->skipped == b->skipped &&
+	       left == b->feed.end - b->feed.start &&
+	       memcmp(a->feed.bytes + a->feed.start, b->feed.bytes + b->feed.start, left) == 0 &&
+	       memcmp(&a->packets, &b->packets, sizeof(a->packets)) == 0 &&
+	       memcmp(&a->walker.state, &b->walker.state, sizeof(a->walker.state)) == 0 &&
+	       unfinished_equal(a, b) && speculation_equal(&a->speculation, &b->speculation);
+}
+
+static void shed_cache(struct engine *engine)
+{
+	block_cache_empty(&((struct native_engine *)engine)->walker.blocks);
+}
+
+static void free_engine(struct engine *engine)
+{
+	shed_cache(engine);
+	speculation_clear(&((struct native_engine *)engine)->speculation);
+	free(engine);
+}
+
+struct engine *native_engine_new(struct collector *collector, bool may_hand_over,
+				 struct cskit_error *error)
+{
+	static const struct engine_kind kind = { "native",    decode, end_segment,
+						 free_engine, agrees, shed_cache };
+	struct native_engine *state = calloc(1, sizeof(*state));
+
+	if (!state)
+		return out_of_memory(error);
+	state->engine.kind = &kind;
+	state->features = features_of(&collector->source->config);
+	state->speculation = (struct speculation){ .features = &state->features,
+						   .consume = consume,
+						   .context = &state->walker };
+	walker_init(&state->walker, &state->features, collector);
+	state->walker.may_hand_over = may_hand_over;
+	return &state->engine;
+}

@@ -1,0 +1,53 @@
+#include "decode/engine/native/features.h"
+
+#define CONFIG_LOADS_AND_STORES 0x6u
+#define CONFIG_CONDITIONALS 0x700u
+#define CONFIG_RETURN_STACK BIT(12)
+#define CONFIG_DATA 0x30000u
+
+static uint32_t field(uint32_t value, unsigned int lowest, unsigned int width)
+{
+	return value >> lowest & (BIT(width) - 1);
+}
+
+/* 0x43 for ETMv4.3. ETE counts as major version 5. */
+static unsigned int version_of(const struct source_config *config)
+{
+	if (config->protocol == PROTOCOL_ETE)
+		return 0x50 | field(config->devarch, 16, 4);
+	return field(config->idr[1], 4, 8);
+}
+
+struct features features_of(const struct source_config *config)
+{
+	const uint32_t *idr = config->idr;
+	unsigned int version = version_of(config);
+	uint32_t vmid_bytes = field(idr[2], 10, 5);
+
+	return (struct features){
+		.is_ete = config->protocol == PROTOCOL_ETE,
+		.has_q = field(idr[0], 15, 2),
+		.has_ignore = version >= 0x43,
+		.has_markers = version >= 0x46,
+		.has_instrumentation = config->protocol == PROTOCOL_ETE && version >= 0x53,
+		.cycle_counts_commit = !(idr[0] & BIT(29)),
+		.marks_timestamps = version >= 0x51 && idr[0] & BIT(23),
+		.transaction_start_is_p0 = !(idr[0] & BIT(30)),
+		.wfx_is_p0 = version >= 0x43 && idr[2] & BIT(31),
+		.has_return_stack = config->control & CONFIG_RETURN_STACK,
+		.context_id_bytes = field(idr[2], 5, 5) == 4 ? 4 : 0,
+		.vmid_bytes = (uint8_t)(vmid_bytes <= 4 && vmid_bytes != 3 ? vmid_bytes : 0),
+		.max_speculation = idr[8],
+	};
+}
+
+const char *native_obstacle(const struct source_config *config)
+{
+	if (config->protocol != PROTOCOL_ETM4 && config->protocol != PROTOCOL_ETE)
+		return "it is neither an ETMv4 nor an ETE";
+	if (config->profile == PROFILE_M || field(config->idr[2], 0, 5) == 4)
+		return "its CPU does not run A64 code";
+	if (config->control & (CONFIG_LOADS_AND_STORES | CONFIG_CONDITIONALS | CONFIG_DATA))
+		return "it traces data, or conditional instructions other than branches";
+	return NULL;
+}

@@ -1,0 +1,81 @@
+/* From an ETMv4's or ETE's bytes to packets. This layer needs no code. */
+#ifndef DECODE_ENGINE_NATIVE_PACKET_H
+#define DECODE_ENGINE_NATIVE_PACKET_H
+
+#include "decode/engine/native/features.h"
+
+#define MAX_PACKET_SIZE 32
+#define SYNC_SIZE 12
+#define HISTORY_DEPTH 3
+/* Set in an address if the code there is T32. */
+#define ADDRESS_IS_T32 1
+
+enum packet_type {
+	PACKET_SKIPPED, /* bytes that are passed over in search of a sync point */
+	PACKET_BAD,
+	PACKET_SYNC,
+	PACKET_TRACE_INFO, /* @count elements are uncommitted */
+	PACKET_TRACE_ON,
+	PACKET_ATOMS,
+	PACKET_ADDRESS, /* may have a context too */
+	PACKET_CONTEXT,
+	PACKET_SOURCE_ADDRESS,
+	PACKET_Q,	  /* @count instructions ran */
+	PACKET_EXCEPTION, /* of number @count; its address is the next packet */
+	PACKET_RESET,
+	PACKET_EXCEPTION_RETURN,
+	PACKET_TIMESTAMP, /* @value */
+	PACKET_MARKER,
+	PACKET_CYCLES, /* @value cycles passed, and @count elements are committed */
+	PACKET_EVENT,  /* @count has a bit for each */
+	PACKET_COMMIT, /* of @count elements */
+	PACKET_CANCEL, /* of @count elements, after adding the atoms; then perhaps a mispredict */
+	PACKET_OVERFLOW,
+	PACKET_DISCARD,
+	PACKET_TRANSACTION,	/* @count is an enum cskit_transaction */
+	PACKET_INSTRUMENTATION, /* @value, from exception level @count */
+	PACKET_IGNORE,
+};
+
+struct packet_context {
+	uint32_t context_id, vmid;
+	uint8_t exception_level;
+	bool is_64bit, non_secure, extended_security, has_context_id, has_vmid;
+};
+
+/* The oldest is bit 0, and a set bit is a taken branch. */
+struct atoms {
+	uint32_t taken;
+	uint32_t count;
+};
+
+struct packet {
+	enum packet_type type;
+	bool has_address, has_context, mispredicts;
+	bool follows_branch; /* an exception's address is also the target of the last branch */
+	uint32_t count;
+	struct atoms atoms;
+	uint64_t address, value;
+	struct packet_context context;
+};
+
+/* What earlier packets mean for later ones. All zeros is out of sync. It has no padding. */
+struct packet_state {
+	uint64_t history[HISTORY_DEPTH]; /* the newest address first */
+	uint64_t timestamp;
+	uint32_t cycle_threshold;
+	uint32_t zeros_seen; /* in the search for a sync point */
+	uint32_t in_sync, is_64bit;
+};
+
+/* Returns how many bytes it took, or 0 if the packet is not all there. */
+size_t packet_read(const struct features *features, struct packet_state *state, const uint8_t *data,
+		   size_t size, struct packet *packet);
+/* Whatever follows is passed over, up to the next sync point. */
+void packet_lose_sync(struct packet_state *state);
+
+/* Its fields, each after a space: " EEN", " 0x400100 EL0 non-secure AArch64". */
+void packet_describe(const struct packet *packet, char *text, size_t size);
+const char *packet_name(enum packet_type type);
+
+#endif

@@ -1,0 +1,38 @@
+/* Joins the pieces of a stream, between which a packet can be split. */
+#ifndef DECODE_ENGINE_NATIVE_PACKET_FEED_H
+#define DECODE_ENGINE_NATIVE_PACKET_FEED_H
+
+#include "decode/engine/native/packet.h"
+#include "decode/frames.h"
+
+/* All zeros is an empty one. */
+struct packet_feed {
+	uint8_t bytes[MAX_PACKET_SIZE + PIECE_SIZE];
+	size_t start, end; /* of those that have not been read */
+};
+
+/* There must be no whole packet left. */
+static inline void packet_feed_add(struct packet_feed *feed, const uint8_t *data, size_t size)
+{
+	size_t left = feed->end - feed->start;
+
+	memmove(feed->bytes, feed->bytes + feed->start, left);
+	memcpy(feed->bytes + left, data, size);
+	feed->start = 0;
+	feed->end = left + size;
+}
+
+/* Returns the packet's size, or 0 if more bytes are needed. */
+static inline size_t packet_feed_read(struct packet_feed *feed, const struct features *features,
+				      struct packet_state *state, struct packet *packet)
+{
+	size_t size = feed->start == feed->end
+			      ? 0
+			      : packet_read(features, state, feed->bytes + feed->start,
+					    feed->end - feed->start, packet);
+
+	feed->start += size;
+	return size;
+}
+
+#endif

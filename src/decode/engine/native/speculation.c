@@ -1,0 +1,172 @@
+#include "decode/engine/native/speculation.h"
+
+static struct packet *element_at(const struct speculation *speculation, size_t index)
+{
+	return &speculation->queue[(speculation->first + index) % MAX_WAITING_ELEMENTS];
+}
+
+static bool is_p0(const struct speculation *speculation, const struct packet *element)
+{
+	if (element->type == PACKET_TRANSACTION)
+		return element->count == CSKIT_TRANSACTION_STARTED &&
+		       speculation->features->transaction_start_is_p0;
+	return element->type == PACKET_ATOMS || element->type == PACKET_EXCEPTION ||
+	       element->type == PACKET_RESET || element->type == PACKET_Q ||
+	       element->type == PACKET_SOURCE_ADDRESS;
+}
+
+/* These happened, whichever way the CPU went. */
+static bool survives_cancel(const struct packet *element)
+{
+	return element->type == PACKET_TIMESTAMP || element->type == PACKET_MARKER ||
+	       element->type == PACKET_CYCLES || element->type == PACKET_EVENT ||
+	       element->type == PACKET_INSTRUMENTATION || element->type == PACKET_TRACE_INFO;
+}
+
+static void release_oldest(struct speculation *speculation, bool deliver)
+{
+	struct packet *element = element_at(speculation, 0);
+
+	speculation->first = (speculation->first + 1) % MAX_WAITING_ELEMENTS;
+	speculation->count--;
+	speculation->depth -= is_p0(speculation, element);
+	if (deliver)
+		speculation->consume(speculation->context, element);
+}
+
+/* What comes before the oldest P0 element can no longer be cancelled. */
+static void release_certain(struct speculation *speculation)
+{
+	while (speculation->count && !speculation->unseen &&
+	       !is_p0(speculation, element_at(speculation, 0)))
+		release_oldest(speculation, true);
+}
+
+bool speculation_commit(struct speculation *speculation, uint32_t count)
+{
+	uint32_t of_unseen = MIN(count, speculation->unseen);
+
+	speculation->unseen -= of_unseen;
+	release_certain(speculation);
+	for (count -= of_unseen; count && speculation->depth; count--) {
+		release_oldest(speculation, true);
+		release_certain(speculation);
+	}
+	return !count;
+}
+
+static bool enqueue(struct speculation *speculation, const struct packet *element)
+{
+	uint64_t depth;
+
+	if (!speculation->queue)
+		speculation->queue = calloc(MAX_WAITING_ELEMENTS, sizeof(*speculation->queue));
+	if (!speculation->queue || speculation->count == MAX_WAITING_ELEMENTS)
+		return false;
+	*element_at(speculation, speculation->count++) = *element;
+	speculation->depth += is_p0(speculation, element);
+	depth = (uint64_t)speculation->depth + speculation->unseen;
+	/* Going past the tracer's greatest depth commits without a packet. */
+	return speculation_commit(
+		speculation,
+		(uint32_t)(depth - MIN(depth, speculation->features->max_speculation)));
+}
+
+bool speculation_add(struct speculation *speculation, const struct packet *packet)
+{
+	if (!speculation->features->max_speculation) {
+		speculation->consume(speculation->context, packet);
+		return true;
+	}
+	if (packet->type != PACKET_ATOMS)
+		return enqueue(speculation, packet);
+	for (uint32_t i = 0; i < packet->atoms.count; i++) {
+		struct packet atom = { .type = PACKET_ATOMS,
+				       .atoms = { packet->atoms.taken >> i & 1, 1 } };
+
+		if (!enqueue(speculation, &atom))
+			return false;
+	}
+	return true;
+}
+
+/* Removes the elements from @from on for which @keep is false. */
+static void sift(struct speculation *speculation, size_t from, bool (*keep)(const struct packet *))
+{
+	size_t kept = from;
+
+	for (size_t i = from; i < speculation->count; i++) {
+		const struct packet *element = element_at(speculation, i);
+
+		if (keep(element))
+			*element_at(speculation, kept++) = *element;
+		else
+			speculation->depth -= is_p0(speculation, element);
+	}
+	speculation->count = kept;
+}
+
+bool speculation_cancel(struct speculation *speculation, uint32_t count)
+{
+	size_t from = speculation->count;
+
+	while (count && from)
+		count -= is_p0(speculation, element_at(speculation, --from));
+	sift(speculation, from, survives_cancel);
+	if (count > speculation->unseen)
+		return false;
+	speculation->unseen -= count;
+	release_certain(speculation);
+	return true;
+}
+
+static bool is_not_a_target(const struct packet *element)
+{
+	return element->type != PACKET_ADDRESS || element->has_context;
+}
+
+bool speculation_mispredict(struct speculation *speculation)
+{
+	for (size_t i = speculation->count; i--;) {
+		struct packet *element = element_at(speculation, i);
+
+		if (element->type == PACKET_ATOMS) {
+			element->atoms.taken ^= 1;
+			sift(speculation, i, is_not_a_target);
+			return true;
+		}
+	}
+	sift(speculation, 0, is_not_a_target);
+	return speculation->unseen;
+}
+
+void speculation_discard(struct speculation *speculation)
+{
+	while (speculation->count)
+		release_oldest(speculation, survives_cancel(element_at(speculation, 0)));
+	speculation->unseen = 0;
+}
+
+static bool elements_equal(const struct packet *a, const struct packet *b)
+{
+	return a->type == b->type && a->count == b->count && a->atoms.taken == b->atoms.taken &&
+	       a->address == b->address && a->value == b->value &&
+	       a->follows_branch == b->follows_branch && !a->has_context && !b->has_context;
+}
+
+/* One that holds a context counts as different, which costs only a little time. */
+bool speculation_equal(const struct speculation *a, const struct speculation *b)
+{
+	if (a->count != b->count || a->unseen != b->unseen)
+		return false;
+	for (size_t i = 0; i < a->count; i++) {
+		if (!elements_equal(element_at(a, i), element_at(b, i)))
+			return false;
+	}
+	return true;
+}
+
+void speculation_clear(struct speculation *speculation)
+{
+	free(TAKE(speculation->queue));
+}

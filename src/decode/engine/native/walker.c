@@ -1,0 +1,418 @@
+#include "decode/engine/native/walker.h"
+
+void walker_init(struct walker *walker, const struct features *features,
+		 struct collector *collector)
+{
+	*walker = (struct walker){ .features = features, .collector = collector };
+	walker->blocks.wfx_is_p0 = features->wfx_is_p0;
+	for (int taken = 0; taken < 2; taken++) {
+		walker->after_indirect.next[taken] = &walker->after_indirect;
+		walker->still_lost.next[taken] = &walker->still_lost;
+	}
+}
+
+void walker_reset(struct walker *walker)
+{
+	walker->state = (struct walk_state){ .ids = walker->state.ids };
+}
+
+static void go_to(struct walker *walker, enum whereabouts whereabouts, uint64_t address)
+{
+	walker->state.whereabouts = (uint8_t)whereabouts;
+	walker->state.address = address;
+}
+
+static void forget_returns(struct walk_state *state)
+{
+	memset(state->returns, 0, sizeof(state->returns));
+	state->return_count = 0;
+	if (state->whereabouts == RETURNING)
+		state->whereabouts = LOST;
+}
+
+static void push_return(struct walk_state *state, uint64_t address)
+{
+	memmove(state->returns + 1, state->returns, sizeof(state->returns) - sizeof(address));
+	state->returns[0] = address;
+	state->return_count = MIN(state->return_count + 1, RETURN_STACK_DEPTH);
+}
+
+/* No address has come for the last indirect branch, so the tracer's return stack foretold it. */
+static void finish_return(struct walker *walker)
+{
+	struct walk_state *state = &walker->state;
+
+	if (state->whereabouts != RETURNING)
+		return;
+	if (!state->return_count) {
+		collector_add_gap(walker->collector, CSKIT_GAP_UNKNOWN_PATH, 0, 0);
+		go_to(walker, LOST, 0);
+		return;
+	}
+	go_to(walker, AT_ADDRESS, state->returns[0]);
+	memmove(state->returns, state->returns + 1,
+		sizeof(state->returns) - sizeof(state->address));
+	state->returns[RETURN_STACK_DEPTH - 1] = 0;
+	state->return_count--;
+}
+
+/* Calls and returns go unseen from here on, so the stack would give wrong answers. */
+static void lack_code(struct walker *walker, uint64_t address)
+{
+	collector_add_gap(walker->collector, CSKIT_GAP_MISSING_CODE,
+			  address & ~(uint64_t)ADDRESS_IS_T32, 0);
+	go_to(walker, IN_MISSING_CODE, address);
+	forget_returns(&walker->state);
+}
+
+static size_t code_at(const struct walker *walker, uint64_t address)
+{
+	return address_space_find(walker->blocks.code, address & ~(uint64_t)ADDRESS_IS_T32,
+				  walker->blocks.spaces)
+		.size;
+}
+
+static void give_up_on_aarch32(struct walker *walker)
+{
+	walker->wants_hand_over = walker->may_hand_over;
+	if (!walker->may_hand_over && !walker->state.foreign_code_reported)
+		collector_add_gap(walker->collector, CSKIT_GAP_UNSUPPORTED, 0, 0);
+	walker->state.foreign_code_reported = true;
+	go_to(walker, LOST, 0);
+	forget_returns(&walker->state);
+}
+
+/* NULL if the walk cannot go on from @address, which has then been reported. */
+static struct block *block_at(struct walker *walker, uint64_t address)
+{
+	struct block *block;
+
+	if (!walker->state.is_64bit) {
+		if (code_at(walker, address) < A64_SIZE)
+			lack_code(walker, address);
+		else
+			give_up_on_aarch32(walker);
+		return NULL;
+	}
+	block = block_cache_get(&walker->blocks, address);
+	walker->collector->out_of_memory |= !block;
+	return block;
+}
+
+static void add_range(struct walker *walker, uint64_t start, uint64_t end, uint8_t branch,
+		      bool taken)
+{
+	collector_add_range(
+		walker->collector,
+		(struct cskit_range){ .start = start,
+				      .end = end,
+				      .instructions = (uint32_t)((end - start) / A64_SIZE),
+				      .isa = CSKIT_ISA_A64,
+				      .branch = branch,
+				      .taken = taken,
+				      .last_size = A64_SIZE });
+}
+
+static void add_event(struct walker *walker, struct cskit_event event)
+{
+	collector_add(walker->collector, event);
+}
+
+/* Returns false if the step did more than move on. */
+static bool leave_block(struct walker *walker, const struct block *block, bool taken)
+{
+	bool has_stack = walker->features->has_return_stack;
+	bool is_call =
+		block->branch == CSKIT_BRANCH_CALL || block->branch == CSKIT_BRANCH_INDIRECT_CALL;
+	uint64_t end = block_end(block), last = end - A64_SIZE;
+
+	if (!taken || !block->is_branch) {
+		go_to(walker, AT_ADDRESS, end);
+		/* Some tracers say that a branch to the next instruction was not taken. */
+		if (!block->is_branch || block->is_conditional || block->offset == A64_SIZE)
+			return true;
+		collector_note_misfit(walker->collector, last);
+		return false;
+	}
+	if (has_stack && is_call)
+		push_return(&walker->state, end);
+	if (block->branch == CSKIT_BRANCH_JUMP || block->branch == CSKIT_BRANCH_CALL) {
+		go_to(walker, AT_ADDRESS, last + (uint64_t)block->offset);
+		return !(has_stack && is_call);
+	}
+	go_to(walker, has_stack ? RETURNING : LOST, 0);
+	/* An ETE has no packet for this. */
+	if (walker->features->is_ete && block->branch == CSKIT_BRANCH_EXCEPTION_RETURN) {
+		add_event(walker, (struct cskit_event){ .type = CSKIT_EVENT_EXCEPTION_RETURN });
+		return false;
+	}
+	return !has_stack;
+}
+
+void walker_take_atom(struct walker *walker, bool taken)
+{
+	struct walk_state *state = &walker->state;
+	struct block *block;
+
+	finish_return(walker);
+	if (state->whereabouts != AT_ADDRESS || !state->has_context)
+		return;
+	block = block_at(walker, state->address);
+	if (!block)
+		return;
+	if (block->instructions)
+		add_range(walker, block->start, block_end(block), block->branch,
+			  taken || !block->is_whole);
+	if (!block->is_whole)
+		lack_code(walker, block_end(block));
+	else if (leave_block(walker, block, taken))
+		block->next[taken] = state->whereabouts == LOST
+					     ? &walker->after_indirect
+					     : block_cache_get(&walker->blocks, state->address);
+}
+
+/* How far there is code from @start on, up to @limit. */
+static uint64_t code_reaches(const struct walker *walker, uint64_t start, uint64_t limit)
+{
+	for (size_t size; start < limit && (size = code_at(walker, start)) >= A64_SIZE;)
+		start += MIN(size / A64_SIZE * A64_SIZE, limit - start);
+	return start;
+}
+
+/* The branch that ends at @end, if one does. */
+static uint8_t branch_before(struct walker *walker, uint64_t end)
+{
+	const struct block *block = block_cache_get(&walker->blocks, end - A64_SIZE);
+
+	return block && block->instructions == 1 ? block->branch : CSKIT_BRANCH_NONE;
+}
+
+/* No waypoint can have run, or there would be an atom for it: so one on the way is a misfit. */
+static void walk_to_exception(struct walker *walker, uint64_t end)
+{
+	const struct block *block = block_at(walker, walker->state.address);
+	uint64_t reached;
+
+	if (!block)
+		return;
+	reached = end <= block_end(block) ? end : block_end(block);
+	if (block->is_whole && end > reached) {
+		collector_note_misfit(walker->collector, reached - A64_SIZE);
+		reached = code_reaches(walker, reached, MIN(end, reached + UINT32_MAX / 2 + 1));
+	}
+	if (reached > block->start)
+		add_range(walker, block->start, reached,
+			  reached < block_end(block) ? CSKIT_BRANCH_NONE
+						     : branch_before(walker, reached),
+			  true);
+	if (reached < end)
+		lack_code(walker, reached);
+	else
+		go_to(walker, AT_ADDRESS, end);
+}
+
+static unsigned int space_of(const struct packet_context *context)
+{
+	static const uint8_t spaces[2][2][4] = {
+		{ { SPACE_EL1_SECURE, SPACE_EL1_SECURE, SPACE_EL2_SECURE, SPACE_EL3 },
+		  { SPACE_EL1, SPACE_EL1, SPACE_EL2, SPACE_EL3 } },
+		{ { SPACE_ROOT, SPACE_ROOT, SPACE_ROOT, SPACE_ROOT },
+		  { SPACE_EL1_REALM, SPACE_EL1_REALM, SPACE_EL2_REALM, SPACE_ROOT } },
+	};
+
+	return spaces[context->extended_security][context->non_secure][context->exception_level];
+}
+
+static void enter_context(struct walker *walker, const struct packet_context *context)
+{
+	struct walk_state *state = &walker->state;
+
+	if (context->has_context_id)
+		state->ids.context_id = (uint64_t)context->context_id + 1;
+	if (context->has_vmid)
+		state->ids.vmid = (uint64_t)context->vmid + 1;
+	state->has_context = true;
+	state->is_64bit = context->is_64bit;
+	state->foreign_code_reported = false;
+	state->spaces = (uint8_t)space_of(context);
+	add_event(walker, (struct cskit_event){ .type = CSKIT_EVENT_CONTEXT,
+						.context = { (int64_t)state->ids.context_id - 1,
+							     (int64_t)state->ids.vmid - 1, -1,
+							     (int8_t)context->exception_level } });
+	block_cache_select(&walker->blocks, walker->collector->code, state->spaces);
+}
+
+static void take_exception(struct walker *walker, const struct packet *element)
+{
+	struct walk_state *state = &walker->state;
+	uint64_t address = element->address & ~(uint64_t)ADDRESS_IS_T32;
+
+	if (element->follows_branch)
+		go_to(walker, AT_ADDRESS, element->address);
+	finish_return(walker);
+	if (element->has_context)
+		enter_context(walker, &element->context);
+	if (state->whereabouts != LOST && state->has_context && state->address < address)
+		walk_to_exception(walker, address);
+	if (!walker->wants_hand_over)
+		add_event(walker, (struct cskit_event){ .type = CSKIT_EVENT_EXCEPTION,
+							.exception = { address, element->count } });
+}
+
+/* The branch at that address was taken, and none before it was. */
+static void take_source_address(struct walker *walker, uint64_t source)
+{
+	struct walk_state *state = &walker->state;
+	const struct block *block;
+	uint64_t start;
+
+	finish_return(walker);
+	start = state->whereabouts == AT_ADDRESS && state->address <= source &&
+				source - state->address < UINT32_MAX
+			? state->address
+			: source;
+	block = state->has_context ? block_at(walker, source) : NULL;
+	if (!block)
+		return;
+	if (!block->instructions) {
+		lack_code(walker, source);
+	} else if (block->instructions == 1 && block->is_whole) {
+		add_range(walker, start, source + A64_SIZE, block->branch, true);
+		leave_block(walker, block, true);
+	} else {
+		add_range(walker, start, source + A64_SIZE, CSKIT_BRANCH_NONE, true);
+		collector_note_misfit(walker->collector, source);
+		go_to(walker, AT_ADDRESS, source + A64_SIZE);
+	}
+}
+
+/* The path is known all the same if that many instructions lead, with no branch, to the address. */
+static bool walk_counted(struct walker *walker, const struct packet *element)
+{
+	uint64_t start = walker->state.address, end = start + (uint64_t)element->count * A64_SIZE;
+	const struct block *block = NULL;
+
+	/* An ISB or a WFx does not hide the path, but a very long row of them is not worth
+	 * following. */
+	for (int hops = 0; hops < 64 && (!block || (block->is_whole && !block->is_branch));
+	     hops++) {
+		block = block_cache_get(&walker->blocks, block ? block_end(block) : start);
+		if (!block || block_end(block) >= end)
+			break;
+	}
+	if (!block || !element->count || block_end(block) < end ||
+	    (end != element->address && !(block_end(block) == end && block->is_branch)))
+		return false;
+	add_range(walker, start, end, block_end(block) == end ? block->branch : CSKIT_BRANCH_NONE,
+		  true);
+	return true;
+}
+
+static void take_q(struct walker *walker, const struct packet *element)
+{
+	struct walk_state *state = &walker->state;
+	bool knows_start;
+
+	finish_return(walker);
+	knows_start = state->whereabouts == AT_ADDRESS && state->has_context;
+	if (state->has_context && !state->is_64bit) {
+		give_up_on_aarch32(walker);
+		return;
+	}
+	if (!knows_start || !walk_counted(walker, element))
+		collector_add_gap(walker->collector, CSKIT_GAP_UNKNOWN_PATH,
+				  knows_start ? state->address : 0, element->count);
+	go_to(walker, AT_ADDRESS, element->address);
+	if (element->has_context)
+		enter_context(walker, &element->context);
+}
+
+static void take_trace_on(struct walker *walker)
+{
+	if (!walker->state.after_overflow)
+		collector_add_gap(walker->collector, CSKIT_GAP_FILTER, 0, 0);
+	walker->state.after_overflow = false;
+	go_to(walker, LOST, 0);
+	forget_returns(&walker->state);
+}
+
+static void pass_on(struct walker *walker, const struct packet *element)
+{
+	struct cskit_event event;
+
+	switch (element->type) {
+	case PACKET_EXCEPTION_RETURN:
+		event = (struct cskit_event){ .type = CSKIT_EVENT_EXCEPTION_RETURN };
+		break;
+	case PACKET_TIMESTAMP:
+		if (walker->features->marks_timestamps && !walker->state.seen_marker)
+			return;
+		event = (struct cskit_event){ .type = CSKIT_EVENT_TIMESTAMP,
+					      .timestamp = element->value };
+		break;
+	case PACKET_CYCLES:
+		event = (struct cskit_event){ .type = CSKIT_EVENT_CYCLES,
+					      .cycles = element->value };
+		break;
+	case PACKET_EVENT:
+		event = (struct cskit_event){ .type = CSKIT_EVENT_SIGNAL,
+					      .signals = element->count };
+		break;
+	case PACKET_TRANSACTION:
+		event = (struct cskit_event){ .type = CSKIT_EVENT_TRANSACTION,
+					      .transaction = element->count };
+		break;
+	case PACKET_INSTRUMENTATION:
+		event = (struct cskit_event){ .type = CSKIT_EVENT_MESSAGE,
+					      .message = { .payload = element->value,
+							   .channel = element->count & 3,
+							   .bits = 64 } };
+		break;
+	default:
+		return;
+	}
+	add_event(walker, event);
+}
+
+void walker_take(struct walker *walker, const struct packet *element)
+{
+	if (walker->wants_hand_over)
+		return;
+	switch (element->type) {
+	case PACKET_ATOMS:
+		for (uint32_t i = 0; i < element->atoms.count; i++)
+			walker_take_atom(walker, element->atoms.taken >> i & 1);
+		break;
+	case PACKET_ADDRESS:
+	case PACKET_CONTEXT:
+		if (element->has_context)
+			enter_context(walker, &element->context);
+		if (element->has_address)
+			go_to(walker, AT_ADDRESS, element->address);
+		break;
+	case PACKET_EXCEPTION:
+		take_exception(walker, element);
+		break;
+	case PACKET_RESET:
+		go_to(walker, LOST, 0);
+		add_event(walker, (struct cskit_event){ .type = CSKIT_EVENT_EXCEPTION });
+		break;
+	case PACKET_SOURCE_ADDRESS:
+		take_source_address(walker, element->address);
+		break;
+	case PACKET_Q:
+		take_q(walker, element);
+		break;
+	case PACKET_TRACE_ON:
+		take_trace_on(walker);
+		break;
+	case PACKET_TRACE_INFO:
+		forget_returns(&walker->state);
+		break;
+	case PACKET_MARKER:
+		walker->state.seen_marker = true;
+		break;
+	default:
+		pass_on(walker, element);
+	}
+}

@@ -1,0 +1,57 @@
+/* Follows the code from one committed element to the next, and says what ran. */
+#ifndef DECODE_ENGINE_NATIVE_WALKER_H
+#define DECODE_ENGINE_NATIVE_WALKER_H
+
+#include "decode/collector.h"
+#include "decode/engine/native/blocks.h"
+#include "decode/engine/native/packet.h"
+
+#define RETURN_STACK_DEPTH 16
+
+enum whereabouts {
+	LOST,	    /* until the next address */
+	AT_ADDRESS, /* @address is the next instruction */
+	IN_MISSING_CODE,
+	RETURNING, /* to the top of the return stack, unless an address comes first */
+};
+
+/* All that the rest of the decode depends on. All zeros knows nothing. It has no padding. */
+struct walk_state {
+	uint64_t address;
+	uint64_t returns[RETURN_STACK_DEPTH]; /* the newest first; zeros after the oldest */
+	struct {
+		uint64_t context_id, vmid; /* 1 more than the value; 0 until one is seen */
+	} ids;
+	uint32_t return_count;
+	uint8_t whereabouts, spaces;
+	bool has_context, is_64bit;
+	bool after_overflow, seen_marker, foreign_code_reported, unused[5];
+};
+
+struct walker {
+	const struct features *features;
+	struct collector *collector;
+	struct block_cache blocks;
+	struct walk_state state;
+	bool may_hand_over;   /* to another engine, at AArch32 code */
+	bool wants_hand_over; /* it has met some, and has said nothing of it or since */
+
+	/* Stand-ins with no instructions, at which the hot loop waits for an address. */
+	struct block after_indirect, still_lost, needs_walker;
+};
+
+void walker_init(struct walker *walker, const struct features *features,
+		 struct collector *collector);
+void walker_take(struct walker *walker, const struct packet *element);
+void walker_take_atom(struct walker *walker, bool taken);
+/* Forgets where it is. */
+void walker_reset(struct walker *walker);
+
+/*
+ * Does what packet_read() and walker_take() would with the atoms and addresses at @data, many
+ * times faster. Only for a tracer that does not speculate. Returns where it stopped.
+ */
+const uint8_t *walker_run_hot(struct walker *walker, struct packet_state *packets,
+			      const uint8_t *data, const uint8_t *end);
+
+#endif

@@ -1,0 +1,160 @@
+/* A file with nothing but a sink's bytes, as from "cat /dev/tmc_etr0". All else is worked out. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "common/text.h"
+#include "decode/input/bare_survey.h"
+#include "decode/input/open.h"
+#include "decode/input/snapshot_input.h"
+#include "decode/tpiu.h"
+
+#define MAX_PIPED_SIZE (1024 * MIB)
+#define RETURN_STACK BIT(12)
+
+static int load(struct cskit_trace *trace, struct file_map *data, struct cskit_error *error)
+{
+	AUTO_CLEAR(bytes) piped = { 0 };
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	int ret;
+
+	/* Reading a sink's own file would destroy the only copy of its trace. */
+	if (stat(trace->path, &status) == 0 && S_ISFIFO(status.st_mode))
+		fd = open(trace->path, O_RDONLY | O_CLOEXEC);
+	ret = fd < 0 ? trace_map_file(trace, AT_FDCWD, trace->path, data)
+		     : file_read_all(fd, MAX_PIPED_SIZE, &piped);
+	if (ret < 0)
+		return error_set(error, ret,
+				 ret == -EINVAL ? "copy it to a file first, with cat" : NULL, "%s",
+				 file_strerror(ret));
+	if (fd >= 0) {
+		*data = (struct file_map){ (const uint8_t *)piped.data, piped.size };
+		trace->piped = TAKE(piped.data);
+	}
+	return 0;
+}
+
+static const char *what_else_it_is(struct file_map data)
+{
+	static const struct {
+		const char *magic, *name;
+	} kinds[] = { { "\177ELF", "an ELF file" },
+		      { "PERFILE2", "a perf.data file" },
+		      { "\x1f\x8b\x08", "compressed with gzip" },
+		      { "\xd0\x0d\xfe\xed", "a device tree" } };
+	size_t text = 0;
+
+	array_foreach(kind, kinds) {
+		if (data.size >= strlen(kind->magic) &&
+		    !memcmp(data.data, kind->magic, strlen(kind->magic)))
+			return kind->name;
+	}
+	while (text < MIN(data.size, 4 * KIB) && data.data[text] < 0x7f &&
+	       (data.data[text] >= ' ' || (data.data[text] && strchr("\t\r\n", data.data[text]))))
+		text++;
+	return text && text == MIN(data.size, 4 * KIB) ? "text" : NULL;
+}
+
+static int shape_buffer(struct cskit_trace *trace, struct trace_buffer *buffer,
+			struct cskit_error *error)
+{
+	struct framing framing = survey_framing(buffer->data);
+
+	buffer->framed = framing.layout != LAYOUT_UNFRAMED;
+	if (framing.layout == LAYOUT_TPIU) {
+		uint8_t *frames = arena_alloc(&trace->arena, buffer->data.size, 1);
+
+		if (!frames)
+			return error_no_memory(error);
+		buffer->data = (struct file_map){ frames, frames_from_tpiu(buffer->data, frames) };
+	} else if (framing.skip) {
+		buffer->data = (struct file_map){ buffer->data.data + framing.skip,
+						  buffer->data.size - framing.skip };
+		trace_warn(trace,
+			   "the first frame starts at byte %zu, so the buffer has lost its start",
+			   framing.skip);
+	}
+	if (buffer->framed && buffer->data.size % FRAME_SIZE)
+		trace_warn(trace, "the last %zu bytes are less than a frame, and are not decoded",
+			   buffer->data.size % FRAME_SIZE);
+	buffer->wrapped = buffer->framed && frames_start_with_barrier(buffer->data);
+	return 0;
+}
+
+/* Linux gives CPU N the ID 0x10 + 2N when it can, and before 6.3 shows 0 until it has traced. */
+static const struct known_tracer *find_known(const struct trace_options *options, uint8_t id,
+					     struct source_config *config)
+{
+	for (int by_custom = 0; by_custom < 2; by_custom++) {
+		vector_foreach(tracer, &options->tracers) {
+			struct cskit_error ignored;
+
+			if (read_source_config(tracer->registers, config, &ignored) == 0 &&
+			    config->idr[0] &&
+			    (!id || id == (by_custom ? 0x10 + 2 * tracer->cpu : config->trace_id)))
+				return tracer;
+		}
+	}
+	return NULL;
+}
+
+static int add_source(struct cskit_trace *trace, const struct trace_options *options, uint8_t id,
+		      struct cskit_error *error)
+{
+	struct trace_source *source = arena_alloc(&trace->arena, 1, sizeof(*source));
+	const struct known_tracer *known;
+
+	if (!source || !vector_push(&trace->arena, &trace->sources, source))
+		return error_no_memory(error);
+	*source = (struct trace_source){ .cpu = -1,
+					 .buffer = trace->buffers.items[0],
+					 .code = &trace->given_code };
+	known = find_known(options, id, &source->config);
+	if (!known) {
+		const char *guess = survey_settings(source->buffer, id, &source->config);
+
+		trace_warn(
+			trace,
+			"a bare buffer does not have the tracers' settings, so those of a usual %s "
+			"are assumed; --board DUMP gives the true ones",
+			guess);
+	}
+	source->config.trace_id = id;
+	/* A dump cannot say whether it was on, and a trace made without it decodes the same. */
+	source->config.control |= RETURN_STACK;
+	source->type = source->config.protocol == PROTOCOL_ETE ? "ETE" : "ETM4";
+	if (known && id)
+		source->cpu = known->cpu;
+	source->name = known && id ? arena_strdup(&trace->arena, known->registers->name)
+		       : id	   ? arena_printf(&trace->arena, "id%02x", id)
+				   : "trace";
+	return source->name ? 0 : error_no_memory(error);
+}
+
+int read_bare_buffer(struct cskit_trace *trace, const struct trace_options *options,
+		     struct cskit_error *error)
+{
+	struct trace_buffer *buffer = arena_alloc(&trace->arena, 1, sizeof(*buffer));
+	uint64_t bytes[TRACE_ID_COUNT] = { 0 };
+
+	if (!buffer || !vector_push(&trace->arena, &trace->buffers, buffer))
+		return error_no_memory(error);
+	trace->is_bare = true;
+	buffer->name = text_basename(trace->path);
+	if (load(trace, &buffer->data, error) < 0)
+		return error->code;
+	if (what_else_it_is(buffer->data))
+		return error_set(error, -EINVAL, TRACE_FORMS, "not a trace: it is %s",
+				 what_else_it_is(buffer->data));
+	if (shape_buffer(trace, buffer, error) < 0)
+		return error->code;
+	if (!buffer->framed)
+		return add_source(trace, options, 0, error);
+	frames_count_bytes(buffer, bytes);
+	for (uint8_t id = 1; id <= LAST_TRACE_ID; id++) {
+		if (bytes[id] && survey_has_sync(buffer, id) &&
+		    add_source(trace, options, id, error) < 0)
+			return error->code;
+	}
+	return 0;
+}

@@ -1,0 +1,140 @@
+#include "decode/input/bare_survey.h"
+
+#include "common/snapshot/snapshot.h"
+#include "decode/engine/native/packet_feed.h"
+#include "decode/tpiu.h"
+
+#define FRAMING_SAMPLE (256 * KIB)
+#define SETTINGS_SAMPLE (64 * KIB)
+#define IDS_TRIED 3
+
+/* clang-format off */
+static const struct usual_tracer {
+	const char *name;
+	struct source_config config;
+} usual_tracers[] = {
+	{ "ETMv4.0", { PROTOCOL_ETM4, .idr = { 0x28000ea1, 0x4100f403, 0x00000488 } } },
+	{ "ETMv4.2", { PROTOCOL_ETM4, .idr = { 0x28000ea1, 0x4100f423, 0x20001088 } } },
+	{ "ETE",     { PROTOCOL_ETE,  .idr = { 0x2801cea1, 0x4100fff0, 0xc0001088 }, .devarch = 0x47735a13 } },
+};
+/* clang-format on */
+
+struct fit {
+	uint64_t good_bytes, bad_packets, sync_points;
+};
+
+static struct fit measure_fit(const struct trace_buffer *buffer, uint8_t id,
+			      const struct source_config *config, uint64_t most_bytes)
+{
+	struct source_stream stream = { .buffer = buffer, .trace_id = id };
+	struct features features = features_of(config);
+	struct packet_state state = { 0 };
+	struct packet_feed feed = { 0 };
+	struct stream_piece piece;
+	struct fit fit = { 0 };
+	struct packet packet;
+
+	while (fit.good_bytes < most_bytes && stream_next(&stream, &piece)) {
+		if (piece.follows_barrier)
+			packet_lose_sync(&state);
+		packet_feed_add(&feed, piece.data, piece.size);
+		for (size_t size; (size = packet_feed_read(&feed, &features, &state, &packet));) {
+			fit.good_bytes += packet.type > PACKET_BAD ? size : 0;
+			fit.bad_packets += packet.type == PACKET_BAD;
+			fit.sync_points += packet.type == PACKET_SYNC;
+		}
+	}
+	return fit;
+}
+
+static uint64_t best_good_bytes(const struct trace_buffer *buffer, uint8_t id)
+{
+	uint64_t best = 0;
+
+	array_foreach(tracer, usual_tracers) {
+		uint64_t good = measure_fit(buffer, id, &tracer->config, UINT64_MAX).good_bytes;
+
+		best = MAX(best, good);
+	}
+	return best;
+}
+
+/* Read the wrong way, a buffer soon gives a bad packet after each sync point, if it has any. */
+static uint64_t score_frames(struct file_map sample)
+{
+	const struct trace_buffer buffer = { .data = sample, .framed = true };
+	uint64_t bytes[TRACE_ID_COUNT] = { 0 }, score = 0;
+
+	frames_count_bytes(&buffer, bytes);
+	for (int tried = 0; tried < IDS_TRIED; tried++) {
+		uint8_t busiest = 1;
+
+		for (uint8_t id = 1; id <= LAST_TRACE_ID; id++)
+			busiest = bytes[id] > bytes[busiest] ? id : busiest;
+		score += bytes[busiest] ? best_good_bytes(&buffer, busiest) : 0;
+		bytes[busiest] = 0;
+	}
+	return score;
+}
+
+static uint64_t score_tpiu(struct file_map sample)
+{
+	AUTO_FREE uint8_t *frames = malloc(sample.size + 1);
+
+	return frames ? score_frames((struct file_map){ frames, frames_from_tpiu(sample, frames) })
+		      : 0;
+}
+
+struct framing survey_framing(struct file_map data)
+{
+	struct file_map sample = { data.data, MIN(data.size, FRAMING_SAMPLE) };
+	const struct trace_buffer unframed = { .data = sample };
+	struct framing best = { LAYOUT_FRAMES, 0 };
+	uint64_t best_score = score_frames(sample), score;
+
+	if (2 * best_score >= sample.size || frames_start_with_barrier(data))
+		return best;
+	score = best_good_bytes(&unframed, 0);
+	if (score > best_score) {
+		best.layout = LAYOUT_UNFRAMED;
+		best_score = score;
+	}
+	score = score_tpiu(sample);
+	if (score > best_score) {
+		best.layout = LAYOUT_TPIU;
+		best_score = score;
+	}
+	for (size_t skip = 1; skip < MIN(sample.size, FRAME_SIZE); skip++) {
+		score = score_frames((struct file_map){ sample.data + skip, sample.size - skip });
+		if (score > best_score) {
+			best = (struct framing){ LAYOUT_FRAMES, skip };
+			best_score = score;
+		}
+	}
+	return best;
+}
+
+bool survey_has_sync(const struct trace_buffer *buffer, uint8_t id)
+{
+	return measure_fit(buffer, id, &usual_tracers[0].config, 1).sync_points;
+}
+
+const char *survey_settings(const struct trace_buffer *buffer, uint8_t id,
+			    struct source_config *config)
+{
+	const struct usual_tracer *best = NULL;
+	uint64_t fewest_bad = UINT64_MAX;
+
+	/* In a draw the oldest wins, except without frames: only a TRBE writes such a buffer. */
+	array_foreach(tracer, usual_tracers) {
+		uint64_t bad =
+			measure_fit(buffer, id, &tracer->config, SETTINGS_SAMPLE).bad_packets;
+
+		if (!best || bad < fewest_bad || (bad == fewest_bad && !buffer->framed)) {
+			best = tracer;
+			fewest_bad = bad;
+		}
+	}
+	*config = best->config;
+	return best->name;
+}

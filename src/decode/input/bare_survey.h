@@ -1,0 +1,25 @@
+/* Looking at a bare buffer to see how it was made. Each answer is the one that fits best. */
+#ifndef DECODE_INPUT_BARE_SURVEY_H
+#define DECODE_INPUT_BARE_SURVEY_H
+
+#include "decode/frames.h"
+
+enum layout {
+	LAYOUT_FRAMES,
+	LAYOUT_TPIU,
+	LAYOUT_UNFRAMED, /* one source's own bytes, as a TRBE writes them */
+};
+
+struct framing {
+	enum layout layout;
+	size_t skip; /* bytes before the first whole frame */
+};
+
+struct framing survey_framing(struct file_map data);
+/* Whether the source @id has an ETMv4's or ETE's sync point. */
+bool survey_has_sync(const struct trace_buffer *buffer, uint8_t id);
+/* Fills in @config, and returns what sort of tracer that is. @id is 0 if there are no frames. */
+const char *survey_settings(const struct trace_buffer *buffer, uint8_t id,
+			    struct source_config *config);
+
+#endif

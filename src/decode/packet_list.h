@@ -1,0 +1,27 @@
+/* One source's packets, described for people. No code is needed. */
+#ifndef DECODE_PACKET_LIST_H
+#define DECODE_PACKET_LIST_H
+
+#include "decode/trace.h"
+
+struct listed_packet {
+	uint64_t offset; /* among the source's own bytes */
+	const uint8_t *bytes;
+	size_t size; /* of @bytes: for a long run of skipped ones, only the first few */
+	const char *type;
+	const char *fields; /* may be empty */
+};
+
+struct packet_listener {
+	/* Returns false to hear no more. */
+	bool (*hear)(struct packet_listener *listener, const struct listed_packet *packet);
+	uint64_t understood; /* how many packets were neither bad nor skipped */
+};
+
+/* Each fails with -ENOTSUP if it cannot read @source's protocol. */
+int native_list_packets(const struct trace_source *source, struct packet_listener *listener,
+			struct cskit_error *error);
+int opencsd_list_packets(const struct trace_source *source, struct packet_listener *listener,
+			 struct cskit_error *error);
+
+#endif

@@ -1,0 +1,93 @@
+#include "decode/tally.h"
+
+#include <string.h>
+
+#include "common/macros.h"
+
+/* Fixed regions, and keeping the lowest, make the result the same however a trace is split. */
+static uint64_t region_of(const struct code_hole *hole)
+{
+	return hole->lowest / (16 * MIB);
+}
+
+static void add_hole(struct tally *tally, struct code_hole added)
+{
+	struct code_hole *hole = tally->holes, *end = tally->holes + tally->hole_count;
+
+	while (hole < end && region_of(hole) < region_of(&added))
+		hole++;
+	if (hole < end && region_of(hole) == region_of(&added)) {
+		*hole = (struct code_hole){ MIN(hole->lowest, added.lowest),
+					    MAX(hole->highest, added.highest),
+					    hole->gaps + added.gaps };
+	} else if (hole < tally->holes + MAX_CODE_HOLES) {
+		tally->hole_count = MIN(tally->hole_count + 1, MAX_CODE_HOLES);
+		memmove(hole + 1, hole,
+			(size_t)(tally->holes + tally->hole_count - hole - 1) * sizeof(*hole));
+		*hole = added;
+	}
+}
+
+static void count_gap(struct tally *tally, const struct cskit_gap *gap)
+{
+	if (gap->reason == CSKIT_GAP_MISSING_CODE) {
+		if (!tally->missing_code++)
+			tally->first_missing_address = gap->address;
+		add_hole(tally, (struct code_hole){ gap->address, gap->address, 1 });
+	} else if (gap->reason == CSKIT_GAP_UNKNOWN_PATH) {
+		tally->unknown_paths++;
+		tally->unknown_path_instructions += gap->amount;
+	}
+	tally->unsynced_bytes += gap->reason == CSKIT_GAP_NO_SYNC ? gap->amount : 0;
+	tally->overflows += gap->reason == CSKIT_GAP_OVERFLOW;
+	tally->errors += gap->reason == CSKIT_GAP_BAD_PACKET;
+	tally->other_processes += gap->reason == CSKIT_GAP_OTHER_PROCESS;
+	tally->unsupported += gap->reason == CSKIT_GAP_UNSUPPORTED;
+}
+
+void tally_count(struct tally *tally, const struct cskit_event *event)
+{
+	if (event->type == CSKIT_EVENT_RANGE) {
+		tally->ranges++;
+		tally->instructions += event->range.instructions;
+		tally->branches += event->range.taken && event->range.branch != CSKIT_BRANCH_NONE;
+	} else if (event->type == CSKIT_EVENT_GAP) {
+		count_gap(tally, &event->gap);
+	} else if (event->type == CSKIT_EVENT_TIMESTAMP) {
+		if (!tally->timestamps++)
+			tally->first_timestamp = event->timestamp;
+		tally->last_timestamp = event->timestamp;
+	} else {
+		tally->messages += event->type == CSKIT_EVENT_MESSAGE;
+	}
+}
+
+void tally_add(struct tally *sum, const struct tally *later)
+{
+	if (!sum->missing_code)
+		sum->first_missing_address = later->first_missing_address;
+	if (!sum->misfits)
+		sum->first_misfit = later->first_misfit;
+	if (!sum->timestamps)
+		sum->first_timestamp = later->first_timestamp;
+	if (later->timestamps)
+		sum->last_timestamp = later->last_timestamp;
+	sum->bytes += later->bytes;
+	sum->sync_points += later->sync_points;
+	sum->instructions += later->instructions;
+	sum->ranges += later->ranges;
+	sum->messages += later->messages;
+	sum->branches += later->branches;
+	sum->timestamps += later->timestamps;
+	sum->unsynced_bytes += later->unsynced_bytes;
+	sum->overflows += later->overflows;
+	sum->errors += later->errors;
+	sum->other_processes += later->other_processes;
+	sum->unsupported += later->unsupported;
+	sum->unknown_paths += later->unknown_paths;
+	sum->unknown_path_instructions += later->unknown_path_instructions;
+	sum->misfits += later->misfits;
+	sum->missing_code += later->missing_code;
+	for (size_t i = 0; i < later->hole_count; i++)
+		add_hole(sum, later->holes[i]);
+}

@@ -1,0 +1,44 @@
+/* What a stretch of one source's trace adds up to. Adding stretches in order gives the whole. */
+#ifndef DECODE_TALLY_H
+#define DECODE_TALLY_H
+
+#include <cskit/trace.h>
+
+#define MAX_CODE_HOLES 32
+
+/* Addresses near each other that had no code. */
+struct code_hole {
+	uint64_t lowest, highest, gaps;
+};
+
+/* All zeros is nothing. */
+struct tally {
+	uint64_t bytes, sync_points, instructions, ranges, messages;
+	uint64_t branches; /* taken ones */
+	uint64_t timestamps, first_timestamp, last_timestamp;
+
+	uint64_t unsynced_bytes, overflows, errors, other_processes, unsupported;
+	uint64_t unknown_paths, unknown_path_instructions;
+	uint64_t misfits, first_misfit; /* signs that the code is not what ran */
+	uint64_t missing_code, first_missing_address;
+	size_t hole_count;
+	struct code_hole holes[MAX_CODE_HOLES]; /* the lowest ones, sorted */
+};
+
+void tally_count(struct tally *tally, const struct cskit_event *event);
+void tally_add(struct tally *sum, const struct tally *later);
+
+static inline double tally_bits_per_instruction(const struct tally *tally)
+{
+	return 8.0 * (double)tally->bytes / (double)tally->instructions;
+}
+
+/* 0 if the clock was reset on the way. */
+static inline uint64_t tally_time_span(const struct tally *tally)
+{
+	return tally->last_timestamp > tally->first_timestamp
+		       ? tally->last_timestamp - tally->first_timestamp
+		       : 0;
+}
+
+#endif

@@ -1,0 +1,131 @@
+#include <inttypes.h>
+
+#include "common/number.h"
+#include "common/terminal.h"
+#include "common/text.h"
+#include "decode/view/summary.h"
+
+#define NAME_COLUMNS 10
+#define ROW_FORMAT " %3s %4s %13s %15s %14s %7s %6s\n"
+#define HOLES_SHOWN 6
+
+static void print_row(FILE *out, const char *name, const char *cpu, const char *id,
+		      const struct tally *tally)
+{
+	size_t used = terminal_put(out, name);
+	char density[32] = "-";
+
+	if (used > NAME_COLUMNS) {
+		fputc('\n', out);
+		used = 0;
+	}
+	if (tally->instructions)
+		text_format(density, sizeof(density), "%.2f", tally_bits_per_instruction(tally));
+	fprintf(out, "%*s" ROW_FORMAT, (int)(NAME_COLUMNS - used), "", cpu, id,
+		format_count(tally->bytes).text, format_count(tally->instructions).text,
+		format_count(tally->branches).text, format_count(tally->sync_points).text, density);
+}
+
+static void print_source(FILE *out, const struct source_summary *counted)
+{
+	const struct trace_source *source = counted->source;
+	char cpu[16] = "-", id[16] = "-";
+
+	if (source->cpu >= 0)
+		text_format(cpu, sizeof(cpu), "%d", source->cpu);
+	if (source->config.trace_id)
+		text_format(id, sizeof(id), "0x%02x", source->config.trace_id);
+	print_row(out, source->name, cpu, id, &counted->tally);
+}
+
+struct notes {
+	char text[1024];
+};
+
+static void note_count(struct notes *notes, uint64_t count, const char *noun, const char *rest)
+{
+	if (count)
+		text_append(notes->text, sizeof(notes->text), "%s%s %s%s%s",
+			    notes->text[0] ? "; " : "", format_count(count).text, noun,
+			    plural(count), rest);
+}
+
+static struct notes list_notes(const struct tally *tally)
+{
+	struct notes notes = { "" };
+
+	note_count(&notes, tally_time_span(tally), "tick", " from the first timestamp to the last");
+	note_count(&notes, tally->messages, "message", "");
+	note_count(&notes, tally->unsynced_bytes, "byte", " skipped to reach a sync point");
+	note_count(&notes, tally->overflows, "overflow", "");
+	note_count(&notes, tally->errors, "bad packet", "");
+	note_count(&notes, tally->missing_code, "gap", " with no code");
+	note_count(&notes, tally->unknown_paths, "gap", " where the path was not traced");
+	note_count(&notes, tally->unsupported, "spell", " of AArch32 code, which needs OpenCSD");
+	note_count(&notes, tally->other_processes, "spell", " in other processes");
+	return notes;
+}
+
+static void print_holes(const struct tally *total, FILE *out)
+{
+	uint64_t elsewhere = total->missing_code;
+
+	if (total->hole_count)
+		fputs("\nThere is no code for these addresses; --image adds some:\n", out);
+	for (size_t i = 0; i < MIN(total->hole_count, HOLES_SHOWN); i++) {
+		const struct code_hole *hole = &total->holes[i];
+
+		fprintf(out, "  0x%" PRIx64, hole->lowest);
+		if (hole->highest != hole->lowest)
+			fprintf(out, " to 0x%" PRIx64, hole->highest);
+		fprintf(out, ": %s gap%s\n", format_count(hole->gaps).text, plural(hole->gaps));
+		elsewhere -= hole->gaps;
+	}
+	if (elsewhere)
+		fprintf(out, "  higher ones: %s gap%s\n", format_count(elsewhere).text,
+			plural(elsewhere));
+}
+
+static void print_buffer(const struct summary *summary, const struct trace_buffer *buffer,
+			 FILE *out)
+{
+	const uint64_t *unclaimed = summary->buffers[buffer->index].bytes_by_id;
+	char ids[256] = "";
+
+	terminal_paragraph(out, "", 4, "Buffer %s: %s byte%s, %s", buffer->name,
+			   format_count(buffer->data.size).text, plural(buffer->data.size),
+			   buffer->wrapped ? "wrapped, so it holds only the end of the run"
+					   : "not wrapped");
+	for (unsigned int id = 0; id < TRACE_ID_COUNT; id++) {
+		if (unclaimed[id])
+			text_append(ids, sizeof(ids), "%s0x%02x (%s)", ids[0] ? ", " : "", id,
+				    format_count(unclaimed[id]).text);
+	}
+	if (ids[0])
+		terminal_paragraph(out, "    ", 4, "Trace IDs with bytes but no source: %s", ids);
+}
+
+void summary_print_text(const struct summary *summary, FILE *out)
+{
+	const struct cskit_trace *trace = summary->trace;
+
+	vector_foreach_item(buffer, &trace->buffers)
+		print_buffer(summary, buffer, out);
+	fprintf(out, "\n%-*s" ROW_FORMAT, NAME_COLUMNS, "SOURCE", "CPU", "ID", "BYTES",
+		"INSTRUCTIONS", "BRANCHES", "SYNCS", "BITS/I");
+	for (size_t i = 0; i < trace->sources.count; i++)
+		print_source(out, &summary->sources[i]);
+	print_row(out, "total", "", "", &summary->total);
+
+	fprintf(out, "\n%s instruction%s in %s range%s.\n",
+		format_count(summary->total.instructions).text, plural(summary->total.instructions),
+		format_count(summary->total.ranges).text, plural(summary->total.ranges));
+	for (size_t i = 0; i < trace->sources.count; i++) {
+		struct notes notes = list_notes(&summary->sources[i].tally);
+
+		if (notes.text[0])
+			terminal_paragraph(out, "", 4, "%s: %s", trace->sources.items[i]->name,
+					   notes.text);
+	}
+	print_holes(&summary->total, out);
+}
