@@ -27,6 +27,16 @@ void text_append(char *buffer, size_t size, const char *format, ...)
 		memcpy(buffer + size - sizeof("..."), "...", sizeof("..."));
 }
 
+bool text_has_word(const char *text, const char *word)
+{
+	for (const char *at = strstr(text, word); at && *at; at = strstr(at + 1, word)) {
+		if ((at == text || !isalnum((unsigned char)at[-1])) &&
+		    !isalnum((unsigned char)at[strlen(word)]))
+			return true;
+	}
+	return false;
+}
+
 char *text_trim(char *text)
 {
 	size_t length = strlen(text);

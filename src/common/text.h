@@ -28,6 +28,9 @@ PRINTF_LIKE(3) bool text_format(char *buffer, size_t size, const char *format, .
 /* Appends to the string in @buffer. Text that does not fit ends in "...". */
 PRINTF_LIKE(3) void text_append(char *buffer, size_t size, const char *format, ...);
 
+/* Whether @word is in @text with no letter or digit next to it. */
+bool text_has_word(const char *text, const char *word);
+
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
 /* The part of @path after its last slash. */

@@ -222,6 +222,15 @@ int file_tree_read_text(const struct file_tree *tree, const char *folder, const 
 	return text_format(text, size, "%s", text_trim(contents.data)) ? 0 : -EFBIG;
 }
 
+bool file_tree_text_is(const struct file_tree *tree, const char *folder, const char *name,
+		       const char *value)
+{
+	char text[64];
+
+	return file_tree_read_text(tree, folder, name, text, sizeof(text)) == 0 &&
+	       text_equal(text, value);
+}
+
 static enum file_type entry_type(DIR *stream, const struct dirent *entry)
 {
 	mode_t mode = (mode_t)DTTOIF(entry->d_type);

@@ -41,6 +41,9 @@ int file_tree_read(const struct file_tree *tree, const char *folder, const char 
 /* Reads a short text file such as a sysfs attribute, without its trailing newline. */
 int file_tree_read_text(const struct file_tree *tree, const char *folder, const char *name,
 			char *text, size_t size);
+/* False too if it cannot be read. */
+bool file_tree_text_is(const struct file_tree *tree, const char *folder, const char *name,
+		       const char *value);
 
 struct file_entry {
 	const char *name;

@@ -5,35 +5,38 @@
 static bool is_unexplained(const struct checker *checker, const struct cskit_device *device,
 			   enum absence_cause cause)
 {
-	return checker->absences[device->index].cause == cause &&
+	return absence_of(checker, device)->cause == cause &&
 	       !marks_of(checker, device)->stopped_by;
 }
 
-static void report_group(struct checker *checker, const struct cskit_device *first,
-			 const uint64_t *keys, casualty_reporter *reporter)
+static bool is_in_group(const struct checker *checker, const struct casualties *group,
+			casualty_match *match, const struct cskit_device *device)
 {
-	struct casualties casualties = { .first = first,
-					 .absence = &checker->absences[first->index] };
-	enum absence_cause cause = casualties.absence->cause;
+	return is_unexplained(checker, device, group->absence->cause) &&
+	       (!match || match(checker, group->first, device));
+}
+
+static void report_group(struct checker *checker, const struct cskit_device *first,
+			 casualty_match *match, casualty_reporter *reporter)
+{
+	struct casualties group = { .first = first, .absence = absence_of(checker, first) };
 	struct name_list names = { 0 };
 	bool spoils_cpu_trace = false;
 
 	vector_foreach_item(device, &checker->topology->devices) {
-		if (is_unexplained(checker, device, cause) &&
-		    keys[device->index] == keys[first->index])
+		if (is_in_group(checker, &group, match, device))
 			name_list_add(&names, device_node_name(device));
 	}
-	casualties.count = names.count;
-	casualties.names = name_list_join(&names);
-	reporter(checker, &casualties);
+	group.count = names.count;
+	group.names = name_list_join(&names);
+	reporter(checker, &group);
 	vector_foreach_item(device, &checker->topology->devices) {
-		if (!is_unexplained(checker, device, cause) ||
-		    keys[device->index] != keys[first->index])
+		if (!is_in_group(checker, &group, match, device))
 			continue;
 		blame_too(checker, device);
 		marks_of(checker, device)->stopped_by = checker->finding;
 		marks_of(checker, device)->absence_stated = true;
-		spoils_cpu_trace |= checker->absences[device->index].spoils_cpu_trace;
+		spoils_cpu_trace |= absence_of(checker, device)->spoils_cpu_trace;
 	}
 	if (!spoils_cpu_trace) {
 		soften(checker, WARNING);
@@ -42,20 +45,12 @@ static void report_group(struct checker *checker, const struct cskit_device *fir
 	}
 }
 
-void report_casualties(struct checker *checker, enum absence_cause cause, casualty_key *key,
+void report_casualties(struct checker *checker, enum absence_cause cause, casualty_match *match,
 		       casualty_reporter *reporter)
 {
-	uint64_t *keys = checker_alloc(checker, checker->topology->devices.count, sizeof(*keys));
-
-	if (!keys)
-		return;
-	vector_foreach_item(device, &checker->topology->devices) {
-		if (key && is_unexplained(checker, device, cause))
-			keys[device->index] = key(checker, device);
-	}
 	vector_foreach_item(device, &checker->topology->devices) {
 		if (is_unexplained(checker, device, cause))
-			report_group(checker, device, keys, reporter);
+			report_group(checker, device, match, reporter);
 	}
 }
 
@@ -68,8 +63,8 @@ void pass_blame_to_waiters(struct checker *checker)
 		for (size_t steps = 0; cause && is_unexplained(checker, cause, ABSENT_DEFERRED) &&
 				       steps < checker->topology->devices.count;
 		     steps++)
-			cause = checker->absences[cause->index].awaited;
-		if (cause && checker->absences[cause->index].cause != NOT_ABSENT)
+			cause = absence_of(checker, cause)->awaited;
+		if (cause && absence_of(checker, cause)->cause != NOT_ABSENT)
 			marks_of(checker, device)->stopped_by =
 				marks_of(checker, cause)->stopped_by;
 	}
@@ -94,7 +89,7 @@ void list_victims(struct checker *checker)
 	struct number_map lists = { 0 };
 
 	vector_foreach_item(device, &checker->topology->devices) {
-		const struct absence *absence = &checker->absences[device->index];
+		const struct absence *absence = absence_of(checker, device);
 		const struct device_marks *marks = marks_of(checker, device);
 		struct name_list *victims;
 

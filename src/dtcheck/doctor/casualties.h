@@ -13,14 +13,21 @@ struct casualties {
 	struct name_list_text names;
 };
 
-/* Devices of one cause for which this gives the same number share a finding. */
-typedef uint64_t casualty_key(const struct checker *checker, const struct cskit_device *device);
+/* Whether two devices with the same cause share a finding. */
+typedef bool casualty_match(const struct checker *checker, const struct cskit_device *a,
+			    const struct cskit_device *b);
 /* Calls report() on the first of them. */
 typedef void casualty_reporter(struct checker *checker, const struct casualties *casualties);
 
-/* Passes over the devices whose absence an earlier finding explains. @key may be NULL. */
-void report_casualties(struct checker *checker, enum absence_cause cause, casualty_key *key,
+/* Passes over the devices whose absence an earlier finding explains. @match may be NULL. */
+void report_casualties(struct checker *checker, enum absence_cause cause, casualty_match *match,
 		       casualty_reporter *reporter);
+
+static inline const struct absence *absence_of(const struct checker *checker,
+					       const struct cskit_device *device)
+{
+	return &checker->absences[device->index];
+}
 
 /* Gives each device that waits for an absent one the finding of that one. */
 void pass_blame_to_waiters(struct checker *checker);

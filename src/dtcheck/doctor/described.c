@@ -74,9 +74,10 @@ static void check_disabled(struct checker *checker)
 	}
 }
 
-static uint64_t by_bus(const struct checker *checker, const struct cskit_device *device)
+static bool by_bus(const struct checker *checker, const struct cskit_device *a,
+		   const struct cskit_device *b)
 {
-	return checker->absences[device->index].bus->index;
+	return absence_of(checker, a)->bus == absence_of(checker, b)->bus;
 }
 
 static void report_unpopulated(struct checker *checker, const struct casualties *casualties)
@@ -96,9 +97,11 @@ static void check_populated(struct checker *checker)
 	report_casualties(checker, ABSENT_BUS_UNPOPULATED, by_bus, report_unpopulated);
 }
 
-static uint64_t by_message(const struct checker *checker, const struct cskit_device *device)
+/* A message is about one node. */
+static bool by_message(const struct checker *checker, const struct cskit_device *a,
+		       const struct cskit_device *b)
 {
-	return checker->absences[device->index].message ? device->index + 1 : 0;
+	return absence_of(checker, a)->message == absence_of(checker, b)->message;
 }
 
 static void report_no_device(struct checker *checker, const struct casualties *casualties)

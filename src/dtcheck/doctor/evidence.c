@@ -1,7 +1,5 @@
 #include "dtcheck/doctor/evidence.h"
 
-#include <ctype.h>
-
 #include "common/number.h"
 #include "common/text.h"
 #include "topology/dump/dump.h"
@@ -61,15 +59,6 @@ static bool read_kernel_files(struct evidence *evidence)
 			  &evidence->modules, &evidence->has_module_list);
 }
 
-static bool attribute_is(const struct file_tree *files, const char *folder, const char *name,
-			 const char *value)
-{
-	char text[32];
-
-	return file_tree_read_text(files, folder, name, text, sizeof(text)) == 0 &&
-	       text_equal(text, value);
-}
-
 static bool read_bus_device(struct evidence *evidence, const char *folder, bool on_amba,
 			    struct bus_device *device)
 {
@@ -87,22 +76,16 @@ static bool read_bus_device(struct evidence *evidence, const char *folder, bool 
 	device->id = (uint32_t)id;
 	/* In a partial copy, the link can lead nowhere. */
 	device->bound = file_tree_read_link(files, folder, "driver", text) == 0;
-	device->waits_for_supplier = attribute_is(files, folder, "waiting_for_supplier", "1");
-	device->runtime_active = attribute_is(files, folder, "power/control", "auto") &&
-				 attribute_is(files, folder, "power/runtime_status", "active");
+	device->waits_for_supplier = file_tree_text_is(files, folder, "waiting_for_supplier", "1");
+	device->runtime_active = file_tree_text_is(files, folder, "power/control", "auto") &&
+				 file_tree_text_is(files, folder, "power/runtime_status", "active");
 	return true;
 }
 
-/* On ACPI, a device's ID is its name on the bus. The TRBEs share one. */
 static bool belongs_to(const struct cskit_device *device, const struct dt_node *node,
 		       const char *name)
 {
-	size_t length = strlen(name);
-
-	if (device->described)
-		return device->described->node == node;
-	return text_starts_with(device->id, name) &&
-	       (!device->id[length] || text_starts_with(device->id + length, ":cpu"));
+	return device->described ? device->described->node == node : has_bus_name(device, name);
 }
 
 static bool read_bus(struct evidence *evidence, const char *bus, bool *listed)
@@ -188,23 +171,13 @@ bool list_unseen(const struct evidence *evidence, struct arena *arena, struct st
 	return true;
 }
 
-static bool has_word(const char *line, const char *word)
-{
-	for (const char *at = strstr(line, word); at; at = strstr(at + 1, word)) {
-		if ((at == line || !isalnum((unsigned char)at[-1])) &&
-		    !isalnum((unsigned char)at[strlen(word)]))
-			return true;
-	}
-	return false;
-}
-
 const char *evidence_find_message(const struct evidence *evidence, const char *name,
 				  const char *other)
 {
 	for (size_t i = evidence->log.count; name && name[0] && i--;) {
 		const char *line = evidence->log.items[i], *after_time = strstr(line, "] ");
 
-		if (has_word(line, name) &&
+		if (text_has_word(line, name) &&
 		    (other ? strstr(line, other) != NULL : !strstr(line, "probe")))
 			return after_time && strchr("[<", line[0]) ? after_time + 2 : line;
 	}
@@ -226,7 +199,7 @@ const char *evidence_deferral(const struct evidence *evidence, const char *name)
 bool evidence_has_driver(const struct evidence *evidence, struct driver driver)
 {
 	vector_foreach_item(name, &evidence->drivers) {
-		if (has_word(name, strrchr(driver.module, '-') + 1))
+		if (text_has_word(name, strrchr(driver.module, '-') + 1))
 			return true;
 	}
 	return false;

@@ -1,7 +1,6 @@
 /* Devices that are on their bus, but that no driver has brought to /sys/bus/coresight. */
 #include "common/cpu_mask.h"
 #include "dtcheck/doctor/casualties.h"
-#include "dtcheck/rules/cpu_domains.h"
 
 static const struct bus_device *bus_device_of(const struct checker *checker,
 					      const struct cskit_device *device)
@@ -15,25 +14,27 @@ static const char *log_caveat(const struct checker *checker)
 					  : " The kernel log, which may say, could not be read.";
 }
 
+static bool lacks_power_domain(const struct cskit_device *device)
+{
+	return device->described && !dt_has(device->described->node, "power-domains");
+}
+
 /* A tracer is powered with its CPU, and the shared parts with the debug logic. */
-static uint64_t by_supply(const struct checker *checker, const struct cskit_device *device)
+static bool by_supply(const struct checker *checker, const struct cskit_device *a,
+		      const struct cskit_device *b)
 {
 	(void)checker;
-	return (device->described ? first_power_domain(device->described->node) : 0) ^ !device->cpu;
+	return !a->cpu == !b->cpu && lacks_power_domain(a) == lacks_power_domain(b);
 }
 
 static void report_id_zero(struct checker *checker, const struct casualties *casualties)
 {
-	const struct description *described = casualties->first->described;
-
 	report(checker, casualties->first,
 	       "The AMBA ID of %s reads as zero, so no driver can match, and the probe is deferred for "
-	       "ever. The tree shows no fault. At a guess the block has no power%s, its clock does not "
-	       "run, firmware blocks access, or the address is wrong.",
-	       casualties->names.text,
-	       described && !dt_has(described->node, "power-domains")
-		       ? " (the node has no \"power-domains\")"
-		       : "");
+	       "ever.%s At a guess the block has no power%s, its clock does not run, firmware blocks "
+	       "access, or the address is wrong.",
+	       casualties->names.text, checker->topology->tree ? " The tree shows no fault." : "",
+	       lacks_power_domain(casualties->first) ? " (the node has no \"power-domains\")" : "");
 }
 
 static void check_id(struct checker *checker)
@@ -87,7 +88,7 @@ static void report_no_core(struct checker *checker, const struct casualties *cas
 	       "%s can probe.",
 	       casualties->names.text);
 	vector_foreach_item(device, &checker->topology->devices) {
-		if (checker->absences[device->index].cause != ABSENT_NO_DRIVER)
+		if (absence_of(checker, device)->cause != ABSENT_NO_DRIVER)
 			continue;
 		text_format(word, sizeof(word), " %s", driver_of(checker, device).module);
 		if (!strstr(modules, word))
@@ -105,13 +106,10 @@ static void report_no_driver(struct checker *checker, const struct casualties *c
 	explain_driver(checker, driver, driver.module);
 }
 
-static uint64_t by_driver(const struct checker *checker, const struct cskit_device *device)
+static bool by_driver(const struct checker *checker, const struct cskit_device *a,
+		      const struct cskit_device *b)
 {
-	uint64_t hash = 0;
-
-	for (const char *at = driver_of(checker, device).module; *at; at++)
-		hash = hash * 131 + (unsigned char)*at;
-	return hash;
+	return text_equal(driver_of(checker, a).module, driver_of(checker, b).module);
 }
 
 static void check_drivers(struct checker *checker)
@@ -129,7 +127,7 @@ static void check_cpus_online(struct checker *checker)
 	struct cpu_mask offline = { 0 };
 
 	vector_foreach_item(device, &checker->topology->devices) {
-		bool is_absent = checker->absences[device->index].cause == ABSENT_CPU_OFFLINE;
+		bool is_absent = absence_of(checker, device)->cause == ABSENT_CPU_OFFLINE;
 
 		if (!is_absent && !(device->probed && device_is_tracer(device) && device->cpu &&
 				    device->cpu->offline))
@@ -200,9 +198,10 @@ static void report_failure(struct checker *checker, const struct casualties *cas
 	}
 }
 
-static uint64_t by_failure(const struct checker *checker, const struct cskit_device *device)
+static bool by_failure(const struct checker *checker, const struct cskit_device *a,
+		       const struct cskit_device *b)
 {
-	return (uint64_t)-checker->absences[device->index].code << 8 | device->kind;
+	return a->kind == b->kind && absence_of(checker, a)->code == absence_of(checker, b)->code;
 }
 
 static void check_failures(struct checker *checker)
@@ -210,15 +209,18 @@ static void check_failures(struct checker *checker)
 	report_casualties(checker, ABSENT_PROBE_FAILED, by_failure, report_failure);
 }
 
-static uint64_t by_awaited(const struct checker *checker, const struct cskit_device *device)
+static const char *reason_for(const struct absence *absence)
 {
-	const struct absence *absence = &checker->absences[device->index];
-	const char *text = absence->message ? absence->message : absence->supplier;
-	uint64_t hash = absence->awaited ? absence->awaited->index + 1 : 0;
+	return absence->message ? absence->message : absence->supplier ? absence->supplier : "";
+}
 
-	for (; text && *text; text++)
-		hash = hash * 131 + (unsigned char)*text;
-	return hash;
+static bool by_awaited(const struct checker *checker, const struct cskit_device *a,
+		       const struct cskit_device *b)
+{
+	const struct absence *first = absence_of(checker, a), *second = absence_of(checker, b);
+
+	return first->awaited == second->awaited &&
+	       text_equal(reason_for(first), reason_for(second));
 }
 
 static void report_deferred(struct checker *checker, const struct casualties *casualties)
@@ -239,11 +241,13 @@ static void report_deferred(struct checker *checker, const struct casualties *ca
 	relate(checker, absence->awaited ? absence->awaited->id : NULL);
 }
 
-static uint64_t by_id(const struct checker *checker, const struct cskit_device *device)
+static bool by_id(const struct checker *checker, const struct cskit_device *a,
+		  const struct cskit_device *b)
 {
-	const struct bus_device *bus_device = bus_device_of(checker, device);
+	const struct bus_device *first = bus_device_of(checker, a),
+				*second = bus_device_of(checker, b);
 
-	return (uint64_t)bus_device->id << 16 | (uint64_t)device->kind << 1 | bus_device->bound;
+	return a->kind == b->kind && first->id == second->id && first->bound == second->bound;
 }
 
 static void report_unexplained(struct checker *checker, const struct casualties *casualties)

@@ -2,6 +2,7 @@
 
 #include "common/cpu_mask.h"
 #include "dtcheck/checker.h"
+#include "topology/lookup.h"
 #include "topology/paths.h"
 
 const char *reach_name(enum reach reach)
@@ -92,11 +93,6 @@ static void fill_trbe_column(struct checker *checker, size_t column)
 	}
 }
 
-static int readiness(const struct cskit_device *tracer)
-{
-	return !tracer ? 0 : tracer->probed ? 3 : device_is_enabled(tracer) ? 2 : 1;
-}
-
 static void fill_table(struct checker *checker)
 {
 	const struct cskit_topology *topology = checker->topology;
@@ -107,13 +103,13 @@ static void fill_table(struct checker *checker)
 	table->rows = arena_alloc(arena, topology->cpus.count + 1, sizeof(*table->rows));
 	if (!checker_require(checker, table->rows))
 		return;
-	vector_foreach_item(cpu, &topology->cpus)
+	vector_foreach_item(cpu, &topology->cpus) {
 		table->rows[cpu->index].cpu = cpu;
+		if (cpu->number != NO_CPU)
+			table->rows[cpu->index].tracer =
+				topology_find_tracer(topology, cpu->number);
+	}
 	vector_foreach_item(device, &topology->devices) {
-		struct reach_row *row = device->cpu ? &table->rows[device->cpu->index] : NULL;
-
-		if (row && device_is_tracer(device) && readiness(device) > readiness(row->tracer))
-			row->tracer = device;
 		if (device_role(device) != ROLE_SINK || !device_is_enabled(device) ||
 		    (device->kind == KIND_TRBE && has_trbe) ||
 		    table->sinks.count == MAX_SINKS_IN_TABLE)

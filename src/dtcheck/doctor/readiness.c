@@ -110,16 +110,6 @@ static void check_stuck(struct checker *checker)
 			"stuck ETF also empties every capture behind it.");
 }
 
-static bool attribute_is(const struct checker *checker, const char *folder, const char *name,
-			 const char *value)
-{
-	char text[32];
-
-	return file_tree_read_text(checker->topology->files, folder, name, text, sizeof(text)) ==
-		       0 &&
-	       text_equal(text, value);
-}
-
 /* State 0 only stops the clock. If sysfs shows nothing of idle, the tree has to do. */
 static bool can_power_down(const struct checker *checker, const struct cpu *cpu)
 {
@@ -136,7 +126,7 @@ static bool can_power_down(const struct checker *checker, const struct cpu *cpu)
 
 		text_format(name, sizeof(name), "%s/disable", state->name);
 		if (text_starts_with(state->name, "state") && !text_equal(state->name, "state0") &&
-		    !attribute_is(checker, folder, name, "1"))
+		    !file_tree_text_is(files, folder, name, "1"))
 			return true;
 	}
 	return false;
@@ -145,6 +135,7 @@ static bool can_power_down(const struct checker *checker, const struct cpu *cpu)
 static bool can_lose_context(const struct checker *checker, const struct cskit_device *device)
 {
 	static const char module[] = "/sys/module/coresight_etm4x/parameters";
+	const struct file_tree *files = checker->topology->files;
 	bool is_saved;
 
 	if (!device_is_tracer(device) || !device->cpu || device->cpu->offline)
@@ -152,7 +143,7 @@ static bool can_lose_context(const struct checker *checker, const struct cskit_d
 	/* Recent kernels always save a tracer that is described by ACPI or has no address. */
 	is_saved = !device_has_address(device) ||
 		   dt_has(device->described->node, "arm,coresight-loses-context-with-cpu");
-	if (attribute_is(checker, module, "pm_save_enable", is_saved ? "1" : "2"))
+	if (file_tree_text_is(files, module, "pm_save_enable", is_saved ? "1" : "2"))
 		is_saved = !is_saved;
 	return !is_saved && can_power_down(checker, device->cpu);
 }

@@ -35,4 +35,7 @@ const struct dt_node *follow_of_node(const struct cskit_topology *topology, cons
 /* The ID of a TRBE: they all share one node or parent. NULL when memory runs out. */
 const char *per_cpu_id(struct cskit_topology *topology, const char *shared_id, int cpu);
 
+/* Whether @device, which no tree describes, belongs to the AMBA or platform device @name. */
+bool has_bus_name(const struct cskit_device *device, const char *name);
+
 #endif

@@ -2,14 +2,19 @@
 #include "common/text.h"
 #include "topology/read/readers.h"
 
-static bool is_known(const struct cskit_topology *topology, const char *name)
+bool has_bus_name(const struct cskit_device *device, const char *name)
 {
 	size_t length = strlen(name);
 
 	/* A TRBE's ID goes on with its CPU. */
+	return text_starts_with(device->id, name) &&
+	       (!device->id[length] || text_starts_with(device->id + length, ":cpu"));
+}
+
+static bool is_known(const struct cskit_topology *topology, const char *name)
+{
 	vector_foreach_item(device, &topology->devices) {
-		if (text_starts_with(device->id, name) &&
-		    (!device->id[length] || text_starts_with(device->id + length, ":cpu")))
+		if (has_bus_name(device, name))
 			return true;
 	}
 	return false;

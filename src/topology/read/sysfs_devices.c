@@ -167,7 +167,6 @@ static int compare_names(const void *left, const void *right)
 int read_sysfs_devices(struct cskit_topology *topology, struct cskit_error *error)
 {
 	struct string_list folders = { 0 };
-	char format[32];
 
 	if (bus_list_devices(topology->files, &topology->arena, &folders, error) < 0)
 		return error->code;
@@ -178,7 +177,7 @@ int read_sysfs_devices(struct cskit_topology *topology, struct cskit_error *erro
 	}
 
 	/* perf's "contextid" is an alias for whichever register holds the thread ID. */
-	file_tree_read_text(topology->files, SYSFS_PMU, "format/contextid", format, sizeof(format));
-	topology->kernel_at_el2 = text_equal(format, "config:15");
+	topology->kernel_at_el2 =
+		file_tree_text_is(topology->files, SYSFS_PMU, "format/contextid", "config:15");
 	return 0;
 }
