@@ -64,8 +64,9 @@ static int attach_files(struct cskit_topology *topology, struct file_tree *taken
 
 	if (!files || file_tree_check_effort(files, error) < 0)
 		return error->code;
-	if (!topology->source || file_tree_has(files, "/sys", "bus")) {
+	if (file_tree_has(files, "/sys", "bus")) {
 		topology->files = TAKE(files);
+		topology->has_registers |= options->registers;
 		linux_parse(kernel_paths_of(taken).release, &topology->linux_version);
 		if (dump_read_manifest(topology, error) < 0)
 			return error->code;
@@ -73,6 +74,9 @@ static int attach_files(struct cskit_topology *topology, struct file_tree *taken
 			return 0;
 		return attach_tree_folder(topology, taken, SYSFS_TREE, options, error);
 	}
+	if (!topology->source)
+		return error_set(error, -ENODEV, "mount -t sysfs sysfs /sys",
+				 "cannot look for CoreSight: /sys is not mounted");
 	if (file_tree_has(files, SYSFS_TREE, "."))
 		return attach_tree_folder(topology, files, SYSFS_TREE, options, error);
 	if (file_tree_has(files, "/", "#address-cells") ||
@@ -141,9 +145,6 @@ static int explain_no_coresight(const struct cskit_topology *topology, struct cs
 	const char *modules = "modprobe -a coresight-etm4x coresight-funnel coresight-replicator "
 			      "coresight-tmc";
 
-	if (!file_tree_has(topology->files, "/sys", "bus"))
-		return error_set(error, -ENODEV, "mount -t sysfs sysfs /sys",
-				 "cannot look for CoreSight: /sys is not mounted");
 	if (topology->tree && !topology->devices.count) {
 		error_set(error, -ENODEV, NULL,
 			  "this machine has no CoreSight: its device tree describes none");

@@ -10,10 +10,11 @@ struct board_options {
 	struct tree_options tree;
 	uint32_t linux_version; /* overrides the board's own */
 
+	bool registers; /* mgmt/ and trcidr/ may be read, even where that could touch hardware */
+
 	/* For the running machine. */
 	bool may_be_empty; /* having no CoreSight at all is not a failure */
 	bool through_dump; /* read a dump of it, which also holds the kernel's log */
-	bool registers;	   /* with mgmt/ and trcidr/ in that dump */
 };
 
 /* cskit_topology_open(), with options. */

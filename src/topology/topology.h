@@ -114,7 +114,7 @@ struct cskit_topology {
 	uint32_t linux_version;	 /* or LINUX_UNKNOWN */
 	const char *model;	 /* may be NULL, and is not always printable */
 	bool is_board_file;
-	bool has_registers; /* the files are a copy, so that reading mgmt/ is safe */
+	bool has_registers; /* reading mgmt/ is safe, or was asked for */
 	bool cpu_numbers_assumed;
 	bool kernel_at_el2; /* VHE, which moves thread IDs to another register */
 	VECTOR(struct cpu *) cpus;

@@ -10,8 +10,8 @@
 /* A container hears no uevents, so even with a monitor it looks again now and then. */
 #define MS_BETWEEN_LOOKS 200
 #define MS_BETWEEN_LOOKS_WITH_MONITOR 2000
-/* The event comes a moment before the device's links are made. */
-#define MS_TO_SETTLE 50
+/* A device appears a moment before its links are made and its power is let go. */
+#define MS_TO_SETTLE 250
 
 static bool is_still_waiting(void)
 {
@@ -35,12 +35,14 @@ void wait_for_probes(uint64_t milliseconds)
 	uint64_t start = clock_ms(), elapsed;
 
 	while ((elapsed = clock_ms() - start) < milliseconds && is_still_waiting()) {
-		int timeout = (int)MIN(milliseconds - elapsed,
-				       monitor ? MS_BETWEEN_LOOKS_WITH_MONITOR : MS_BETWEEN_LOOKS);
+		uint64_t left = milliseconds - elapsed;
 
 		if (monitor)
-			live_udev_monitor_wait(monitor, timeout);
-		poll(NULL, 0, monitor ? MS_TO_SETTLE : timeout);
+			live_udev_monitor_wait(monitor,
+					       (int)MIN(left, MS_BETWEEN_LOOKS_WITH_MONITOR));
+		else
+			poll(NULL, 0, (int)MIN(left, MS_BETWEEN_LOOKS));
 	}
 	live_udev_monitor_free(monitor);
+	poll(NULL, 0, MS_TO_SETTLE);
 }

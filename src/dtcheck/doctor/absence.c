@@ -7,6 +7,7 @@
 #include "topology/tree/node.h"
 
 #define FAILED_WITH "failed with error "
+#define SUPPLIER "supplier:"
 #define WAIT_FOR "wait for supplier "
 
 struct diagnosis {
@@ -61,23 +62,30 @@ static enum absence_cause explain_no_bus_device(const struct diagnosis *diagnosi
 	return absence->bus ? ABSENT_BUS_UNPOPULATED : ABSENT_NO_DEVICE;
 }
 
-/* A link to a supplier stays "dormant" until that has a driver. */
+/*
+ * A link to a supplier, "supplier:BUS:NAME", stays dormant until that has a driver. Those between
+ * trace devices only keep clocks on, and hold up no probe.
+ */
 static const char *find_dormant_supplier(const struct diagnosis *diagnosis)
 {
 	const struct file_tree *files = diagnosis->evidence->topology->files;
 	AUTO_CLEAR(file_list) list = { 0 };
+	char folder[PATH_MAX];
 
 	file_tree_list(files, diagnosis->bus_device->folder, ".", &list);
 	vector_foreach(entry, &list.entries) {
-		char name[NAME_MAX + 16], status[32];
+		const char *name;
 
-		if (text_starts_with(entry->name, "supplier:") &&
-		    !text_starts_with(entry->name, "supplier:amba:") &&
-		    text_format(name, sizeof(name), "%s/status", entry->name) &&
-		    file_tree_read_text(files, diagnosis->bus_device->folder, name, status,
-					sizeof(status)) == 0 &&
-		    text_equal(status, "dormant"))
-			return arena_strdup(diagnosis->arena, strrchr(entry->name, ':') + 1);
+		if (!text_starts_with(entry->name, SUPPLIER) ||
+		    text_starts_with(entry->name, SUPPLIER "amba:"))
+			continue;
+		name = entry->name + strlen(SUPPLIER);
+		text_format(folder, sizeof(folder), "%s/%s", diagnosis->bus_device->folder,
+			    entry->name);
+		if (file_tree_text_is(files, folder, "status", "dormant") &&
+		    !file_tree_text_is(files, folder, "sync_state_only", "1"))
+			return arena_strdup(diagnosis->arena,
+					    strchr(name, ':') ? strchr(name, ':') + 1 : name);
 	}
 	return NULL;
 }
@@ -150,25 +158,34 @@ static bool lacks_driver(const struct diagnosis *diagnosis)
 		(evidence->lists_drivers && !evidence_has_driver(evidence, driver)));
 }
 
+/* The kernel also defers a device whose ID it cannot read, but then names nothing that it lacks. */
+static enum absence_cause explain_id_zero(const struct diagnosis *diagnosis)
+{
+	const struct absence *absence = diagnosis->absence;
+
+	if (is_deferred(diagnosis) &&
+	    (absence->supplier || (absence->message && !absence->awaited)))
+		return ABSENT_DEFERRED;
+	return ABSENT_ID_ZERO;
+}
+
 static enum absence_cause find_cause(const struct diagnosis *diagnosis)
 {
 	const struct bus_device *bus_device = diagnosis->bus_device;
 	const struct cskit_device *device = diagnosis->device;
 	const struct cpu *cpu = device->cpu;
 
+	/* A CPU that is off can take the power of its tracer with it, so this comes before the ID.
+	 */
+	if (cpu && (cpu->offline || cpu->number == NO_CPU))
+		return lacks_driver(diagnosis) ? ABSENT_NO_DRIVER : ABSENT_CPU_OFFLINE;
 	if (is_known_to_lack_bus_device(diagnosis->evidence, device))
 		return explain_no_bus_device(diagnosis);
 	/* The ID is read before any driver is looked for, and needs only a clock and power. */
 	if (bus_device->on_amba && bus_device->has_id && !bus_device->id)
-		return is_deferred(diagnosis) && (diagnosis->absence->supplier ||
-						  (diagnosis->absence->message &&
-						   !diagnosis->absence->awaited))
-			       ? ABSENT_DEFERRED
-			       : ABSENT_ID_ZERO;
+		return explain_id_zero(diagnosis);
 	if (lacks_driver(diagnosis))
 		return ABSENT_NO_DRIVER;
-	if (cpu && (cpu->offline || cpu->number == NO_CPU))
-		return ABSENT_CPU_OFFLINE;
 	if (bus_device->name && !bus_device->bound && probe_failed(diagnosis))
 		return ABSENT_PROBE_FAILED;
 	if (bus_device->name && !bus_device->bound && is_deferred(diagnosis))
@@ -199,6 +216,20 @@ static bool carries_cpu_trace(const struct search *downstream, const struct cski
 	return !device->described || search_reached(downstream, device);
 }
 
+/* A TPIU that nobody needs matters after all if the replicator waits for it. */
+static void spread_harm_to_awaited(const struct cskit_topology *topology, struct absence *absences)
+{
+	vector_foreach_item(device, &topology->devices) {
+		struct absence *absence = &absences[device->index];
+
+		while (absence->cause == ABSENT_DEFERRED && absence->spoils_cpu_trace &&
+		       absence->awaited && !absences[absence->awaited->index].spoils_cpu_trace) {
+			absence = &absences[absence->awaited->index];
+			absence->spoils_cpu_trace = true;
+		}
+	}
+}
+
 struct absence *diagnose_absences(struct arena *arena, const struct evidence *evidence)
 {
 	const struct cskit_topology *topology = evidence->topology;
@@ -207,18 +238,21 @@ struct absence *diagnose_absences(struct arena *arena, const struct evidence *ev
 	AUTO_CLEAR(search) downstream = { .topology = topology, .view = VIEW_ENABLED };
 	struct cskit_error ignored;
 
+	if (!absences)
+		return NULL;
 	vector_foreach_item(device, &topology->devices) {
 		if (device_is_tracer(device) && search_from(&downstream, device, &ignored) < 0)
 			return NULL;
 	}
 	vector_foreach_item(device, &topology->devices) {
-		struct absence *absence = absences ? &absences[device->index] : NULL;
+		struct absence *absence = &absences[device->index];
 
-		if (!absence || !is_absent(evidence, device))
+		if (!is_absent(evidence, device))
 			continue;
 		absence->spoils_cpu_trace = carries_cpu_trace(&downstream, device);
 		absence->cause = find_cause(&(struct diagnosis){
 			arena, evidence, device, &evidence->bus_devices[device->index], absence });
 	}
+	spread_harm_to_awaited(topology, absences);
 	return absences;
 }

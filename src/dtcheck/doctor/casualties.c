@@ -84,6 +84,21 @@ static struct name_list *victims_of(struct checker *checker, struct number_map *
 	return list;
 }
 
+/* A finding about the tree foretells an absence, and need not name it again. */
+static void name_victims(struct checker *checker, const struct name_list *victims)
+{
+	const struct cskit_finding *finding = checker->finding;
+	struct name_list_text names = name_list_join(victims);
+
+	if (text_equal(names.text, text_basename(finding->node)))
+		add_sentence(checker, "On this board it has not probed.");
+	else if (victims->count > 1 && strstr(finding->message, names.text))
+		add_sentence(checker, "On this board they have not probed.");
+	else
+		add_sentence(checker, "On this board, that is why %s %s not probed.", names.text,
+			     victims->count == 1 ? "has" : "have");
+}
+
 void list_victims(struct checker *checker)
 {
 	struct number_map lists = { 0 };
@@ -109,8 +124,6 @@ void list_victims(struct checker *checker)
 
 		checker->finding = finding;
 		if (victims)
-			add_sentence(checker, "On this board, that is why %s %s not probed.",
-				     name_list_join(victims).text,
-				     victims->count == 1 ? "has" : "have");
+			name_victims(checker, victims);
 	}
 }

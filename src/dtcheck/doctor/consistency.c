@@ -17,6 +17,7 @@ static void check_cpu_agrees(struct checker *checker, const struct cskit_device 
 	       device->cpu->node ? device->cpu->node->name : "which has no node");
 	relate(checker, described->path);
 	relate(checker, device->cpu->path);
+	marks_of(checker, device)->cpu_explained = true;
 }
 
 static bool perf_knows(const struct checker *checker, const struct cskit_device *tracer)

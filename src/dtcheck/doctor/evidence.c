@@ -9,10 +9,12 @@
 /* Of each file, after the lines that cannot matter are dropped. */
 #define MAX_LINES 4096
 #define MAX_LINE_LENGTH 400
+#define PENDING "deferred probe pending"
 
 static bool may_matter(const char *line)
 {
-	static const char *const words[] = { "coresight", "ultrasoc", "amba", "trbe", "failed" };
+	static const char *const words[] = { "coresight", "ultrasoc", "amba",
+					     "trbe",	  "failed",   PENDING };
 
 	array_foreach(word, words) {
 		if (strcasestr(line, *word))
@@ -134,6 +136,7 @@ int evidence_read(struct evidence *evidence, const struct cskit_topology *topolo
 {
 	evidence->topology = topology;
 	evidence->has_core = file_tree_has(topology->files, "/sys/bus", "coresight");
+	evidence->hides_links = !topology->tree && !kernel_shows_links(topology);
 	evidence->bus_devices = arena_alloc(&evidence->arena, topology->devices.count + 1,
 					    sizeof(*evidence->bus_devices));
 	if (!evidence->bus_devices || !read_bus(evidence, "amba", &evidence->lists_amba) ||
@@ -161,7 +164,9 @@ bool list_unseen(const struct evidence *evidence, struct arena *arena, struct st
 		{ !evidence || evidence->has_deferred_list,
 		  "the list of deferred probes, which needs root, Linux 4.19 and debugfs" },
 		{ !evidence || evidence->has_config,
-		  "the kernel's configuration, which is neither in /proc/config.gz nor in /boot" },
+		  "the kernel's configuration, from /proc/config.gz or /boot" },
+		{ !evidence || !evidence->hides_links,
+		  "the links, which only a device tree or Linux 5.8 shows" },
 	};
 
 	array_foreach(part, parts) {
@@ -184,6 +189,17 @@ const char *evidence_find_message(const struct evidence *evidence, const char *n
 	return NULL;
 }
 
+/* Without debugfs, the log has the list as it stood some seconds after boot. */
+static const char *logged_deferral(const struct evidence *evidence, const char *name)
+{
+	const char *line = evidence_find_message(evidence, name, PENDING), *reason;
+
+	if (!line)
+		return NULL;
+	reason = strstr(line, PENDING) + strlen(PENDING);
+	return strstr(reason, "(reason unknown)") ? "" : reason + strspn(reason, ": ");
+}
+
 const char *evidence_deferral(const struct evidence *evidence, const char *name)
 {
 	vector_foreach_item(line, &evidence->deferred) {
@@ -192,7 +208,7 @@ const char *evidence_deferral(const struct evidence *evidence, const char *name)
 		if (length == strlen(name) && text_starts_with(line, name))
 			return line + length + strspn(line + length, "\t ");
 	}
-	return NULL;
+	return evidence->has_deferred_list ? NULL : logged_deferral(evidence, name);
 }
 
 /* "coresight-funnel" registers "coresight-dynamic-funnel", and shows as "coresight_funnel". */

@@ -1,17 +1,12 @@
 /* Devices that are on their bus, but that no driver has brought to /sys/bus/coresight. */
 #include "common/cpu_mask.h"
 #include "dtcheck/doctor/casualties.h"
+#include "topology/read/readers.h"
 
 static const struct bus_device *bus_device_of(const struct checker *checker,
 					      const struct cskit_device *device)
 {
 	return &checker->evidence->bus_devices[device->index];
-}
-
-static const char *log_caveat(const struct checker *checker)
-{
-	return checker->evidence->has_log ? ""
-					  : " The kernel log, which may say, could not be read.";
 }
 
 static bool lacks_power_domain(const struct cskit_device *device)
@@ -47,16 +42,18 @@ static struct driver driver_of(const struct checker *checker, const struct cskit
 	return driver_for(hardware_identity(checker->evidence, device));
 }
 
-static void explain_driver(struct checker *checker, struct driver driver, const char *modules)
+/* @driver is the one to explain, and @needed the modules and options of all that are wanted. */
+static void explain_driver(struct checker *checker, struct driver driver, struct driver needed)
 {
 	const struct evidence *evidence = checker->evidence;
 	char setting = evidence_driver_setting(evidence, driver);
-	bool installed = evidence_module_is_installed(evidence, driver);
+	/* The drivers could only be built in before Linux 5.10. */
+	bool installed = evidence_module_is_installed(evidence, driver) &&
+			 (setting || !kernel_is_before(checker, LINUX(5, 10)));
 
 	if (setting == 'n' || (!setting && !installed)) {
 		add_sentence(checker, "This kernel was built without CONFIG_%s.", driver.option);
-		suggest(checker, "use a kernel with CONFIG_%s, which builds %s", driver.option,
-			modules);
+		suggest(checker, "use a kernel with CONFIG_%s", needed.option);
 	} else if (setting == 'y') {
 		add_sentence(checker, "CONFIG_%s is built in, so its start-up must have failed.",
 			     driver.option);
@@ -65,36 +62,41 @@ static void explain_driver(struct checker *checker, struct driver driver, const 
 		add_sentence(checker, "CONFIG_%s is a module, but it is not installed.",
 			     driver.option);
 		suggest(checker, "install this kernel's modules, run depmod, then modprobe -a %s",
-			modules);
+			needed.module);
 	} else if (setting || evidence->has_module_list) {
 		add_sentence(checker, "It is a module (CONFIG_%s), and is not loaded.",
 			     driver.option);
-		suggest(checker, "modprobe -a %s", modules);
+		suggest(checker, "modprobe -a %s", needed.module);
 	} else {
-		add_sentence(checker,
-			     "Either the module is not loaded, or the kernel was built without "
-			     "it; its configuration could not be read.");
+		add_sentence(
+			checker,
+			"Either the module is not loaded, or the kernel was built without it.");
 		suggest(checker, "modprobe -a %s; failing that, use a kernel with CONFIG_%s",
-			modules, driver.option);
+			needed.module, needed.option);
 	}
 }
 
 static void report_no_core(struct checker *checker, const struct casualties *casualties)
 {
-	char modules[512] = "", word[64];
+	char modules[512] = "", options[1024] = "CORESIGHT";
 
 	report(checker, casualties->first,
-	       "There is no /sys/bus/coresight: the kernel has no CoreSight driver at all, so none of "
-	       "%s can probe.",
+	       "There is no /sys/bus/coresight: the kernel has no CoreSight driver at all, so %s "
+	       "cannot probe.",
 	       casualties->names.text);
 	vector_foreach_item(device, &checker->topology->devices) {
+		struct driver driver = driver_of(checker, device);
+
 		if (absence_of(checker, device)->cause != ABSENT_NO_DRIVER)
 			continue;
-		text_format(word, sizeof(word), " %s", driver_of(checker, device).module);
-		if (!strstr(modules, word))
-			text_append(modules, sizeof(modules), "%s", word);
+		if (!text_has_word(modules, driver.module))
+			text_append(modules, sizeof(modules), "%s%s", modules[0] ? " " : "",
+				    driver.module);
+		if (!text_has_word(options, driver.option))
+			text_append(options, sizeof(options), ", CONFIG_%s", driver.option);
 	}
-	explain_driver(checker, (struct driver){ "coresight", "CORESIGHT" }, modules + 1);
+	explain_driver(checker, (struct driver){ "coresight", "CORESIGHT" },
+		       (struct driver){ modules, options });
 }
 
 static void report_no_driver(struct checker *checker, const struct casualties *casualties)
@@ -103,7 +105,7 @@ static void report_no_driver(struct checker *checker, const struct casualties *c
 
 	report(checker, casualties->first, "The kernel does not have %s, the driver for %s.",
 	       driver.module, casualties->names.text);
-	explain_driver(checker, driver, driver.module);
+	explain_driver(checker, driver, driver);
 }
 
 static bool by_driver(const struct checker *checker, const struct cskit_device *a,
@@ -120,34 +122,51 @@ static void check_drivers(struct checker *checker)
 		report_casualties(checker, ABSENT_NO_DRIVER, NULL, report_no_core);
 }
 
-static void check_cpus_online(struct checker *checker)
+static bool is_idled_by_its_cpu(const struct checker *checker, const struct cskit_device *device)
 {
+	if (device->probed)
+		return device_is_tracer(device) && device->cpu && device->cpu->offline;
+	return absence_of(checker, device)->cause == ABSENT_CPU_OFFLINE &&
+	       !marks_of(checker, device)->stopped_by;
+}
+
+/* One finding for the CPUs that are offline, and one for those that Linux has not numbered. */
+static void report_cpus(struct checker *checker, bool numbered)
+{
+	struct name_list nodes = { 0 };
+	struct cpu_mask cpus = { 0 };
 	const struct cskit_device *first = NULL;
-	struct name_list names = { 0 };
-	struct cpu_mask offline = { 0 };
 
 	vector_foreach_item(device, &checker->topology->devices) {
-		bool is_absent = absence_of(checker, device)->cause == ABSENT_CPU_OFFLINE;
-
-		if (!is_absent && !(device->probed && device_is_tracer(device) && device->cpu &&
-				    device->cpu->offline))
+		if (!is_idled_by_its_cpu(checker, device) ||
+		    (device->cpu->number != NO_CPU) != numbered)
 			continue;
 		if (!first)
-			report(checker, device, "A CPU that is not online cannot be traced.");
+			report(checker, device, "A CPU can be traced only while it is online.");
 		first = first ? first : device;
-		cpu_mask_add(&offline, device->cpu->number);
+		cpu_mask_add(&cpus, device->cpu->number);
+		if (!numbered && (device_is_tracer(device) || !nodes.count))
+			name_list_add(&nodes, text_basename(device->cpu->path));
 		relate(checker, device->id);
-		if (is_absent && !marks_of(checker, device)->stopped_by)
+		if (!device->probed) {
 			marks_of(checker, device)->stopped_by = checker->finding;
-		if (device->cpu->number == NO_CPU && device_is_tracer(device))
-			name_list_add(&names, text_basename(device->cpu->path));
+			marks_of(checker, device)->absence_stated = true;
+		}
 	}
-	if (cpu_mask_count(&offline))
-		add_sentence(checker, "Offline: %s.", cpu_mask_describe(&offline).text);
-	if (names.count)
-		add_sentence(checker,
-			     "Linux does not use %s at all; see nr_cpus= and CONFIG_NR_CPUS.",
-			     name_list_join(&names).text);
+	if (first && numbered) {
+		add_sentence(checker, "%s %s offline.", cpu_mask_describe(&cpus).text,
+			     cpu_mask_count(&cpus) == 1 ? "is" : "are");
+		suggest(checker, "echo 1 >" SYSFS_CPUS "/cpu%d/online", first->cpu->number);
+	} else if (first) {
+		add_sentence(checker, "Linux does not use %s at all.", name_list_join(&nodes).text);
+		suggest(checker, "raise nr_cpus= or CONFIG_NR_CPUS");
+	}
+}
+
+static void check_cpus_online(struct checker *checker)
+{
+	report_cpus(checker, true);
+	report_cpus(checker, false);
 }
 
 static const struct failure {
@@ -168,6 +187,8 @@ static const struct failure {
 	{ -EACCES, KIND_TMC,
 	  "Firmware does not allow Non-secure debug, so the ETR may not write to RAM.",
 	  "have firmware enable Non-secure invasive and non-invasive debug" },
+	{ -EOPNOTSUPP, KIND_TRBE, "A TRBE cannot work while KPTI unmaps the kernel from user code.",
+	  "boot with kpti=off, which weakens the kernel's isolation" },
 	{ -EEXIST, KIND_UNKNOWN, "Its name, or that of one of its links, is taken.",
 	  "look for two tracers on one CPU, or two links into one port" },
 	{ -EBUSY, KIND_UNKNOWN, "Something else has claimed its registers.",
@@ -253,29 +274,32 @@ static bool by_id(const struct checker *checker, const struct cskit_device *a,
 static void report_unexplained(struct checker *checker, const struct casualties *casualties)
 {
 	const struct bus_device *bus_device = bus_device_of(checker, casualties->first);
+	const struct evidence *evidence = checker->evidence;
 
-	report(checker, casualties->first, "%s %s, and the cause is not certain.",
-	       bus_device->bound ? "A driver has taken, but not registered,"
-				 : "No driver has taken",
+	report(checker, casualties->first,
+	       bus_device->bound ? "A driver has taken %s, but has not registered it."
+				 : "No driver has taken %s.",
 	       casualties->names.text);
 	if (casualties->absence->message) {
 		add_sentence(checker, "The kernel logged \"%s\".", casualties->absence->message);
 	} else if (casualties->first->kind == KIND_TRBE) {
 		add_sentence(
 			checker,
-			"At a guess KPTI is on, firmware keeps the TRBE, or the CPU has none.%s",
-			log_caveat(checker));
+			"At a guess KPTI is on, firmware keeps the TRBE, or the CPU has none.");
 	} else if (!bus_device->bound && bus_device->id &&
 		   identity_from_peripheral_id(bus_device->id).kind == KIND_UNKNOWN) {
-		add_sentence(checker, "At a guess, no driver of this kernel lists the ID 0x%08x.%s",
-			     bus_device->id, log_caveat(checker));
+		add_sentence(checker, "At a guess, no driver of this kernel lists the ID 0x%08x.",
+			     bus_device->id);
 		suggest(checker, "use a newer kernel, or add that ID to the driver's table");
+	} else if (evidence->has_log && evidence->has_deferred_list) {
+		add_sentence(
+			checker,
+			"At a guess, the probe failed with -19 or -6, which Linux does not log.");
 	} else {
-		add_sentence(checker,
-			     "At a guess, the probe failed with -19 or -6, which Linux does not "
-			     "log.%s",
-			     log_caveat(checker));
+		add_sentence(checker, "The probe may have failed or been deferred.");
 	}
+	if (!evidence->has_log)
+		add_sentence(checker, "The kernel log, which may say, could not be read.");
 }
 
 static void check_unexplained(struct checker *checker)

@@ -2,6 +2,7 @@
 
 #include "common/cpu_mask.h"
 #include "dtcheck/checker.h"
+#include "dtcheck/doctor/evidence.h"
 #include "topology/lookup.h"
 #include "topology/paths.h"
 
@@ -125,16 +126,6 @@ static void fill_table(struct checker *checker)
 	}
 }
 
-/* Before Linux 5.8, nothing but a tree shows the links. */
-static bool shows_links(const struct cskit_topology *topology, const struct cskit_device *tracer)
-{
-	if (!topology->files || topology->tree)
-		return true;
-	return tracer->probed &&
-	       (tracer->kind == KIND_ETE ||
-		file_tree_has(topology->files, tracer->probed->path, "connections"));
-}
-
 /* It runs last, since the table takes account of the other findings. */
 static void check_some_sink(struct checker *checker)
 {
@@ -142,6 +133,8 @@ static void check_some_sink(struct checker *checker)
 	static const uint8_t none[MAX_SINKS_IN_TABLE];
 	struct cpu_mask stranded = { 0 };
 
+	if (checker->evidence && checker->evidence->hides_links)
+		return;
 	fill_table(checker);
 	if (!table->rows || report_count(checker->report, ERROR) ||
 	    table->sinks.count == MAX_SINKS_IN_TABLE)
@@ -150,8 +143,7 @@ static void check_some_sink(struct checker *checker)
 		const struct reach_row *row = &table->rows[cpu->index];
 
 		if (!row->tracer || !device_is_enabled(row->tracer) || cpu->offline ||
-		    cpu->number == NO_CPU || memcmp(row->cells, none, sizeof(none)) != 0 ||
-		    !shows_links(checker->topology, row->tracer))
+		    cpu->number == NO_CPU || memcmp(row->cells, none, sizeof(none)) != 0)
 			continue;
 		if (!cpu_mask_count(&stranded))
 			report(checker, row->tracer,
@@ -174,4 +166,5 @@ static const struct rule rules[] = {
 	  .check_board = check_some_sink },
 };
 
-const struct rule_group reach_rules = { "Without a tree", rules, ARRAY_SIZE(rules), SCOPE_GRAPH };
+const struct rule_group reach_rules = { "doctor: the way to a sink", rules, ARRAY_SIZE(rules),
+					SCOPE_GRAPH };

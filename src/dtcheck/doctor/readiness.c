@@ -60,19 +60,24 @@ static void check_in_use(struct checker *checker)
 
 	if (first)
 		suggest(checker,
-			"wait for it; if it was left behind, write 0 to each enable_source, as in: "
-			"echo 0 >" SYSFS_DEVICES "/%s/enable_source",
-			first->probed->name);
+			"wait for it; if it was left behind, disable each source, as in: "
+			"echo 0 >" SYSFS_DEVICES "/%s/%s",
+			first->probed->name,
+			file_tree_has(checker->topology->files, first->probed->path,
+				      "enable_source")
+				? "enable_source"
+				: "enable");
 	if (report_all(checker, is_held_by_perf, "Something keeps ",
 		       " powered, which at a guess is a perf run. Until it ends, enabling a source "
 		       "gives EBUSY."))
 		suggest(checker, "wait for 'perf record' to end");
 }
 
+/* A vendor's curr_sink is always set on one sink, and cannot be cleared. */
 static bool is_flagged_sink(const struct checker *checker, const struct cskit_device *device)
 {
-	(void)checker;
-	return device->probed->role == ROLE_SINK && device->probed->active;
+	return device->probed->role == ROLE_SINK && device->probed->active &&
+	       file_tree_has(checker->topology->files, device->probed->path, "enable_sink");
 }
 
 static void check_sink_flags(struct checker *checker)
@@ -132,30 +137,42 @@ static bool can_power_down(const struct checker *checker, const struct cpu *cpu)
 	return false;
 }
 
-static bool can_lose_context(const struct checker *checker, const struct cskit_device *device)
+static bool driver_can_save(const struct checker *checker, const struct cskit_device *tracer)
+{
+	return tracer->variant != VARIANT_ETM3 && !kernel_is_before(checker, LINUX(5, 5));
+}
+
+static bool is_saved(const struct checker *checker, const struct cskit_device *tracer)
 {
 	static const char module[] = "/sys/module/coresight_etm4x/parameters";
 	const struct file_tree *files = checker->topology->files;
-	bool is_saved;
 
-	if (!device_is_tracer(device) || !device->cpu || device->cpu->offline)
+	if (!driver_can_save(checker, tracer))
 		return false;
 	/* Recent kernels always save a tracer that is described by ACPI or has no address. */
-	is_saved = !device_has_address(device) ||
-		   dt_has(device->described->node, "arm,coresight-loses-context-with-cpu");
-	if (file_tree_text_is(files, module, "pm_save_enable", is_saved ? "1" : "2"))
-		is_saved = !is_saved;
-	return !is_saved && can_power_down(checker, device->cpu);
+	if (!device_has_address(tracer) || file_tree_text_is(files, module, "pm_save_enable", "2"))
+		return true;
+	return dt_has(tracer->described->node, "arm,coresight-loses-context-with-cpu") &&
+	       !file_tree_text_is(files, module, "pm_save_enable", "1");
+}
+
+static bool can_lose_context(const struct checker *checker, const struct cskit_device *device)
+{
+	return device_is_tracer(device) && device->cpu && !device->cpu->offline &&
+	       !is_saved(checker, device) && can_power_down(checker, device->cpu);
 }
 
 static void check_idle(struct checker *checker)
 {
-	report_all(
+	const struct cskit_device *first = report_all(
 		checker, can_lose_context,
 		"Deep idle is allowed, and nothing saves the registers of ",
 		". If the board does not keep a working tracer powered, which cannot be seen from "
 		"here, the trace ends silently at the first idle. 'cskit capture' holds idle off; "
 		"perf does not.");
+
+	if (first && !driver_can_save(checker, first))
+		suggest(checker, "boot with cpuidle.off=1, since this driver cannot save them");
 }
 
 static bool is_trbe(const struct checker *checker, const struct cskit_device *device)

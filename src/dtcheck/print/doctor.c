@@ -111,6 +111,8 @@ void add_doctor_json(const struct cskit_report *report, struct json board)
 	vector_foreach_item(text, &report->unseen)
 		json_add_string(list, NULL, text);
 	list = json_add_array(board, "reach");
+	if (!table->rows)
+		return;
 	vector_foreach_item(cpu, &report->topology->cpus) {
 		const struct reach_row *row = &table->rows[cpu->index];
 		struct json object = json_add_object(list, NULL), sinks;

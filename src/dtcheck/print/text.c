@@ -40,7 +40,7 @@ static void print_doctor_summary(const struct cskit_report *report, FILE *out)
 			device->probed || (device_is_enabled(device) && device_has_driver(device));
 		probed += device->probed != NULL;
 	}
-	if (topology->files)
+	if (topology->files && enabled)
 		text_format(counts, sizeof(counts), "%zu of %zu enabled devices have probed; ",
 			    probed, enabled);
 	text_append(counts, sizeof(counts), "%zu error%s, %zu warning%s", errors, plural(errors),

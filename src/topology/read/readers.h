@@ -32,6 +32,8 @@ struct cskit_device *describe_device(struct cskit_topology *topology, const stru
 				     struct cskit_error *error);
 /* The node that @folder/of_node leads to, or NULL. */
 const struct dt_node *follow_of_node(const struct cskit_topology *topology, const char *folder);
+/* False if devices have probed and none has connections/, as before Linux 5.8. */
+bool kernel_shows_links(const struct cskit_topology *topology);
 /* The ID of a TRBE: they all share one node or parent. NULL when memory runs out. */
 const char *per_cpu_id(struct cskit_topology *topology, const char *shared_id, int cpu);
 

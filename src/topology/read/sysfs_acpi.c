@@ -1,4 +1,5 @@
 /* Without a tree, a described device that has not probed shows only on its own bus. */
+#include "common/number.h"
 #include "common/text.h"
 #include "topology/read/readers.h"
 
@@ -20,6 +21,20 @@ static bool is_known(const struct cskit_topology *topology, const char *name)
 	return false;
 }
 
+/* Firmware puts a tracer inside its CPU, and so does sysfs. */
+static const struct cpu *find_parent_cpu(const struct cskit_topology *topology, const char *folder,
+					 const char *name)
+{
+	char device[PATH_MAX], parent[PATH_MAX];
+	int number;
+
+	text_format(device, sizeof(device), "%s/%s", folder, name);
+	if (file_tree_resolve(topology->files, device, "..", parent) < 0 ||
+	    !parse_numbered_name(parent, SYSFS_CPUS "/cpu", &number))
+		return NULL;
+	return topology_find_cpu(topology, number);
+}
+
 static int read_bus(struct cskit_topology *topology, const char *folder, struct cskit_error *error)
 {
 	AUTO_CLEAR(file_list) list = { 0 };
@@ -38,6 +53,7 @@ static int read_bus(struct cskit_topology *topology, const char *folder, struct 
 			return error->code;
 		device->kind = identity.kind;
 		device->variant = identity.variant;
+		device->cpu = find_parent_cpu(topology, folder, entry->name);
 	}
 	return 0;
 }

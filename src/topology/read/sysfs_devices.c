@@ -8,13 +8,30 @@
 #include "topology/live.h"
 #include "topology/read/readers.h"
 
+/* Before Linux 4.1 there is no of_node link. */
+static const struct dt_node *find_by_uevent(const struct cskit_topology *topology,
+					    const char *folder)
+{
+	static const char key[] = "OF_FULLNAME=";
+	char uevent[PATH_MAX], *path;
+
+	file_tree_read_text(topology->files, folder, "uevent", uevent, sizeof(uevent));
+	path = strstr(uevent, key);
+	if (!path)
+		return NULL;
+	path[strcspn(path, "\n")] = '\0';
+	return devicetree_find_path(topology->tree, path + strlen(key));
+}
+
 const struct dt_node *follow_of_node(const struct cskit_topology *topology, const char *folder)
 {
 	char path[PATH_MAX];
 
-	if (!topology->tree || file_tree_resolve(topology->files, folder, "of_node", path) < 0 ||
-	    !text_starts_with(path, SYSFS_TREE "/"))
+	if (!topology->tree)
 		return NULL;
+	if (file_tree_resolve(topology->files, folder, "of_node", path) < 0 ||
+	    !text_starts_with(path, SYSFS_TREE "/"))
+		return find_by_uevent(topology, folder);
 	return devicetree_find_path(topology->tree, path + strlen(SYSFS_TREE));
 }
 

@@ -84,14 +84,18 @@ static int read_connections(struct cskit_topology *topology, struct cskit_device
 	return 0;
 }
 
-static bool kernel_shows_links(const struct cskit_topology *topology)
+bool kernel_shows_links(const struct cskit_topology *topology)
 {
+	bool any_probed = false;
+
 	vector_foreach_item(device, &topology->devices) {
-		if (device->probed &&
-		    file_tree_has(topology->files, device->probed->path, "connections"))
+		if (!device->probed)
+			continue;
+		if (file_tree_has(topology->files, device->probed->path, "connections"))
 			return true;
+		any_probed = true;
 	}
-	return false;
+	return !any_probed;
 }
 
 int read_sysfs_links(struct cskit_topology *topology, struct cskit_error *error)
