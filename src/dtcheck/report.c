@@ -3,35 +3,32 @@
 #include "common/text.h"
 #include "topology/lookup.h"
 
-static bool names(const struct cskit_finding *finding, const char *path)
+static bool names(const struct cskit_finding *finding, const char *name)
 {
-	return text_equal(finding->node, path) || string_list_has(&finding->related, path);
+	return text_equal(finding->node, name) || text_equal(text_basename(finding->node), name) ||
+	       string_list_has(&finding->related, name);
 }
 
-static bool concerns(const struct cskit_topology *topology, const struct cskit_finding *finding,
-		     const char *name)
-{
-	if (names(finding, name) || text_equal(text_basename(finding->node), name))
-		return true;
-	vector_foreach_item(device, &topology->devices) {
-		if (device_answers_to(device, name) && names(finding, device->id))
-			return true;
-	}
-	return false;
-}
-
-void report_waive(struct cskit_report *report, const struct waiver *waiver)
+static void drop_findings(struct cskit_report *report, const struct rule *rule, const char *name)
 {
 	size_t kept = 0;
 
 	vector_foreach_item(finding, &report->findings) {
-		if (finding->rule == waiver->rule &&
-		    (!waiver->node || concerns(report->topology, finding, waiver->node)))
+		if (finding->rule == rule && (!name || names(finding, name)))
 			report->ignored++;
 		else
 			report->findings.items[kept++] = finding;
 	}
 	report->findings.count = kept;
+}
+
+void report_waive(struct cskit_report *report, const struct waiver *waiver)
+{
+	drop_findings(report, waiver->rule, waiver->node);
+	vector_foreach_item(device, &report->topology->devices) {
+		if (waiver->node && device_answers_to(device, waiver->node))
+			drop_findings(report, waiver->rule, device->id);
+	}
 }
 
 size_t report_count(const struct cskit_report *report, enum cskit_severity severity)

@@ -3,6 +3,9 @@
 #include "common/text.h"
 #include "topology/read/readers.h"
 
+/* Entries of all the connections/ folders together. */
+#define MAX_CONNECTIONS 32768
+
 /* The device that @device's connections/@name leads to, or NULL. */
 static struct cskit_device *follow(const struct cskit_topology *topology,
 				   const struct cskit_device *device, const char *name)
@@ -19,30 +22,6 @@ static struct cskit_device *follow(const struct cskit_topology *topology,
 	return NULL;
 }
 
-static bool input_is_known(const struct cskit_device *device, int port)
-{
-	vector_foreach_item(link, &device->inputs) {
-		if (link->to_port == port)
-			return true;
-	}
-	return false;
-}
-
-static int64_t find_input_port(const struct cskit_topology *topology, const struct link *link)
-{
-	AUTO_CLEAR(file_list) list = { 0 };
-	int port;
-
-	file_tree_list(topology->files, link->to->probed->path, "connections", &list);
-	vector_foreach(entry, &list.entries) {
-		if (parse_numbered_name(entry->name, "in:", &port) &&
-		    !input_is_known(link->to, port) &&
-		    follow(topology, link->to, entry->name) == link->from)
-			return port;
-	}
-	return NO_PORT;
-}
-
 /* Marks the tree's link as made, or adds one that the tree does not have. */
 static int note_link(struct cskit_topology *topology, struct link link, struct cskit_error *error)
 {
@@ -54,32 +33,74 @@ static int note_link(struct cskit_topology *topology, struct link link, struct c
 		}
 	}
 	link.probed = true;
-	link.to_port = link.type == LINK_TRACE ? find_input_port(topology, &link) : NO_PORT;
 	return topology_add_link(topology, link, error) ? 0 : error->code;
 }
 
-static int read_connections(struct cskit_topology *topology, struct cskit_device *device,
+static int note_output(struct cskit_topology *topology, struct cskit_device *device,
+		       const char *name, struct cskit_error *error)
+{
+	struct link link = { .from = device, .from_port = NO_PORT, .to_port = NO_PORT };
+	int port;
+
+	/* A CTI's associations are named after the peer, and both ends list them. */
+	if (parse_numbered_name(name, "out:", &port))
+		link.from_port = port;
+	else if (device->kind == KIND_CTI)
+		link.type = LINK_TRIGGER;
+	else
+		return 0;
+	link.to = follow(topology, device, name);
+	return link.to ? note_link(topology, link, error) : 0;
+}
+
+/* Gives the far end of a link its number, unless the tree has. */
+static int note_input(struct cskit_topology *topology, struct cskit_device *device,
+		      const char *name, struct cskit_error *error)
+{
+	struct link *unnumbered = NULL;
+	const struct cskit_device *from;
+	int port;
+
+	(void)error;
+	from = parse_numbered_name(name, "in:", &port) ? follow(topology, device, name) : NULL;
+	if (!from)
+		return 0;
+	vector_foreach_item(link, &from->outputs) {
+		if (link->to == device && link->to_port == port)
+			return 0;
+		if (link->to == device && link->to_port == NO_PORT && !unnumbered)
+			unnumbered = link;
+	}
+	if (unnumbered)
+		unnumbered->to_port = port;
+	return 0;
+}
+
+typedef int connection_reader(struct cskit_topology *topology, struct cskit_device *device,
+			      const char *name, struct cskit_error *error);
+
+static int read_connections(struct cskit_topology *topology, connection_reader *reader,
 			    struct cskit_error *error)
 {
-	AUTO_CLEAR(file_list) list = { 0 };
-	int ret = file_tree_list(topology->files, device->probed->path, "connections", &list);
+	size_t count = 0;
 
-	if (ret < 0 && ret != -ENOENT)
-		return error_system(error, ret, "cannot list %s/connections", device->probed->path);
-	vector_foreach(entry, &list.entries) {
-		struct link link = { .from = device, .from_port = NO_PORT };
-		int port;
+	vector_foreach_item(device, &topology->devices) {
+		AUTO_CLEAR(file_list) list = { 0 };
+		int ret = device->probed ? file_tree_list(topology->files, device->probed->path,
+							  "connections", &list)
+					 : 0;
 
-		/* A CTI's associations are named after the peer, and both ends list them. */
-		if (parse_numbered_name(entry->name, "out:", &port))
-			link.from_port = port;
-		else if (device->kind == KIND_CTI)
-			link.type = LINK_TRIGGER;
-		else
-			continue;
-		link.to = follow(topology, device, entry->name);
-		if (link.to && note_link(topology, link, error) < 0)
-			return error->code;
+		if (ret < 0 && ret != -ENOENT)
+			return error_system(error, ret, "cannot list %s/connections",
+					    device->probed->path);
+		count += list.entries.count;
+		if (count > MAX_CONNECTIONS)
+			return error_set(error, -E2BIG, NULL,
+					 "more connections than the limit of %d", MAX_CONNECTIONS);
+		vector_foreach(entry, &list.entries) {
+			if (reader(topology, device, entry->name, error) < 0)
+				return error->code;
+		}
 	}
 	return 0;
 }
@@ -106,9 +127,7 @@ int read_sysfs_links(struct cskit_topology *topology, struct cskit_error *error)
 			link->probed = link->from->probed && link->to->probed;
 		return 0;
 	}
-	vector_foreach_item(device, &topology->devices) {
-		if (device->probed && read_connections(topology, device, error) < 0)
-			return error->code;
-	}
-	return 0;
+	if (read_connections(topology, note_output, error) < 0)
+		return error->code;
+	return read_connections(topology, note_input, error);
 }
