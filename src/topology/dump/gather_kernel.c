@@ -20,7 +20,7 @@ static bool has_any(const char *line, const char *const *words)
 static bool names_a_device(const struct gatherer *gatherer, const char *line)
 {
 	vector_foreach_item(name, &gatherer->device_names) {
-		if (strstr(line, name))
+		if (text_has_word(line, name))
 			return true;
 	}
 	return false;
@@ -80,10 +80,21 @@ static bool is_related_argument(const struct gatherer *gatherer, char *word)
 	return has_any(word, words) || is_related_setting(gatherer, word);
 }
 
+/* What follows the release names who built the kernel, and on which host. */
+static bool is_release(const struct gatherer *gatherer, char *line)
+{
+	char *builder = strstr(line, " (");
+
+	(void)gatherer;
+	if (builder)
+		*builder = '\0';
+	return true;
+}
+
 static bool is_any_line(const struct gatherer *gatherer, char *line)
 {
 	(void)gatherer;
-	return line[0];
+	return line[0] != '\0';
 }
 
 static void keep_lines(struct gatherer *gatherer, const char *folder, const char *name,
@@ -117,14 +128,13 @@ void gather_kernel(struct gatherer *gatherer)
 	struct kernel_paths paths = kernel_paths_of(gatherer->files);
 	AUTO_CLEAR(bytes) config = { 0 };
 
-	keep_file(gatherer, "/proc", "version");
+	keep_lines(gatherer, "/proc", "version", is_release);
 	keep_lines(gatherer, "/proc", "modules", is_related_module);
 	gather_command_line(gatherer);
 	gather_log(gatherer);
 	/* All of it: a trace device can wait for a clock that waits for something else. */
 	keep_lines(gatherer, DEBUGFS, DEFERRED_LIST, is_any_line);
 	keep_lines(gatherer, paths.modules, "modules.dep", is_related_setting);
-	keep_lines(gatherer, paths.modules, "modules.builtin", is_related_setting);
 	if (read_kernel_config(gatherer->files, &config) == 0)
 		put_lines(gatherer, "/boot", paths.config, config.data, is_related_setting);
 }

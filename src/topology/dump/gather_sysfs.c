@@ -19,16 +19,18 @@ static const char sink_files[] =
 static const char tracer_files[] = "mode syncfreq sync_freq ns_exlevel_vinst s_exlevel_vinst "
 				   "nr_addr_cmp nr_cntr nr_resource numcidc numvmidc";
 
-static bool is_private(const char *property)
+/* Boot loaders put what identifies one unit in these, and anything at all under /chosen. */
+static bool is_private(const char *folder, const char *name)
 {
-	static const char *const parts[] = { "serial",	 "mac-address", "bd-address", "seed",
-					     "bootargs", "security-",	"uuid" };
+	static const char *const parts[] = { "serial",	 "mac",	 "bd-address", "imei",
+					     "uuid",	 "seed", "security-",  "secret",
+					     "password", "key",	 "bootargs" };
 
 	array_foreach(part, parts) {
-		if (strstr(property, *part))
+		if (strcasestr(name, *part))
 			return true;
 	}
-	return false;
+	return text_starts_with(folder, SYSFS_TREE "/chosen");
 }
 
 /* Opening the board has shown that the depth is bounded. */
@@ -41,7 +43,7 @@ static void gather_tree(struct gatherer *gatherer, const char *folder)
 	vector_foreach(entry, &list.entries) {
 		const char *child = arena_printf(&list.arena, "%s/%s", folder, entry->name);
 
-		if (entry->type == FILE_REGULAR && !is_private(entry->name))
+		if (entry->type == FILE_REGULAR && !is_private(folder, entry->name))
 			keep_file(gatherer, folder, entry->name);
 		else if (entry->type == FILE_FOLDER && child)
 			gather_tree(gatherer, child);
@@ -57,11 +59,11 @@ static void gather_bus_device(struct gatherer *gatherer, const char *folder)
 	keep_link(gatherer, folder, "driver");
 	file_tree_list(gatherer->files, folder, ".", &list);
 	vector_foreach(entry, &list.entries) {
-		const char *status = arena_printf(&list.arena, "%s/status", entry->name);
+		const char *link = arena_printf(&list.arena, "%s/%s", folder, entry->name);
 
-		if (status && text_starts_with(entry->name, "supplier:")) {
+		if (link && text_starts_with(entry->name, "supplier:")) {
 			keep_link(gatherer, folder, entry->name);
-			keep_file(gatherer, folder, status);
+			keep_files(gatherer, link, "status sync_state_only");
 		}
 	}
 }
@@ -91,7 +93,7 @@ static void gather_bus(struct gatherer *gatherer, const char *bus)
 		keep_link(gatherer, folder, entry->name);
 		gather_bus_device(gatherer, real);
 		if (!string_list_add(&gatherer->arena, &gatherer->device_names, entry->name))
-			gatherer->failed = error_no_memory(gatherer->error);
+			gatherer->failed = error_no_memory(gatherer->error) < 0;
 	}
 
 	text_format(folder, sizeof(folder), "/sys/bus/%s/drivers", bus);
