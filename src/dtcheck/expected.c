@@ -29,10 +29,26 @@ static void report_departure(struct checker *checker, const struct difference *d
 		text_format(sentence, sizeof(sentence), "The board has this %s, but %s does not.",
 			    subject, file);
 	else
-		text_format(sentence, sizeof(sentence), "This %s has %s: %s, where %s expects %s.",
-			    subject, difference->field, difference->after, file,
-			    difference->before);
+		text_format(sentence, sizeof(sentence),
+			    "For this %s, \"%s\" is %s, but %s expects %s.", subject,
+			    difference->field, difference->after, file, difference->before);
 	report_at(checker, difference, sentence);
+}
+
+/* A device that is absent for a known cause has its finding, which must then fail the run. */
+static bool raise_cause(struct checker *checker, const struct difference *difference)
+{
+	if (difference->change != CHANGE_ALTERED || !text_equal(difference->field, "probed") ||
+	    difference->peer || difference->device->probed ||
+	    !marks_of(checker, difference->device)->stopped_by)
+		return false;
+	checker->finding = marks_of(checker, difference->device)->stopped_by;
+	if (checker->finding->severity != ERROR)
+		add_sentence(checker, "But %s expects %s to probe.",
+			     topology_title(checker->expected),
+			     device_node_name(difference->device));
+	checker->finding->severity = ERROR;
+	return true;
 }
 
 static void check_expected(struct checker *checker)
@@ -45,8 +61,10 @@ static void check_expected(struct checker *checker)
 									: DIFF_DESCRIPTIONS,
 						      &ignored) == 0))
 		return;
-	vector_foreach(difference, &diff.differences)
-		report_departure(checker, difference);
+	vector_foreach(difference, &diff.differences) {
+		if (!raise_cause(checker, difference))
+			report_departure(checker, difference);
+	}
 }
 
 static const struct rule rules[] = {

@@ -6,6 +6,8 @@
 #include "topology/device.h"
 #include "topology/tree/node.h"
 
+#define MAX_STRINGS 16
+
 /* A CPU, device or link, under the name by which it is matched with the other board's. */
 struct item {
 	const char *key;
@@ -114,9 +116,29 @@ static const char *yes_or_no(bool value)
 	return value ? "yes" : "no";
 }
 
+/* A bare "arm,primecell" says nothing until it has probed. */
+static const char *known_kind(const struct cskit_device *device)
+{
+	return device->kind == KIND_UNKNOWN ? NULL : cskit_device_kind(device);
+}
+
 static bool has_probed(const struct side *side, const struct cskit_device *device)
 {
 	return side->topology->files ? device->probed != NULL : device_is_enabled(device);
+}
+
+/* A list of strings, with a space between each two. */
+static const char *strings_of(struct differ *differ, const struct dt_node *node, const char *name)
+{
+	struct dt_property property = dt_get(node, name);
+	const char *printable, *item;
+	char text[256] = "";
+
+	for (size_t i = 0; i < MAX_STRINGS && (item = dt_string(property, i)); i++)
+		text_append(text, sizeof(text), "%s%s", i ? " " : "", item);
+	printable = text_printable(&differ->diff->arena, text);
+	differ->out_of_memory |= !printable;
+	return compose(differ, "%s", printable && printable[0] ? printable : "absent");
 }
 
 /* Phandles and the layout of the tree can change freely, so only these are compared. */
@@ -130,6 +152,7 @@ static void compare_nodes(struct differ *differ, const struct description *a,
 					     "arm,coresight-loses-context-with-cpu",
 					     "qcom,skip-power-up",
 					     "qcom,replicator-loses-context" };
+	static const char *const lists[] = { "compatible", "clock-names" };
 	static const char *const cells[] = { "arm,primecell-periphid", "arm,buffer-size",
 					     "qcom,dsb-element-bits", "qcom,cmb-element-bits" };
 	const struct description *both[] = { a, b };
@@ -139,6 +162,9 @@ static void compare_nodes(struct differ *differ, const struct description *a,
 		values[i] = compose(differ, "%#" PRIx64 "+%#" PRIx64, both[i]->registers.address,
 				    both[i]->registers.size);
 	compare(differ, "registers", values[0], values[1]);
+	array_foreach(name, lists)
+		compare(differ, *name, strings_of(differ, a->node, *name),
+			strings_of(differ, b->node, *name));
 	array_foreach(name, flags)
 		compare(differ, *name, dt_has(a->node, *name) ? "present" : "absent",
 			dt_has(b->node, *name) ? "present" : "absent");
@@ -166,7 +192,7 @@ static void compare_devices(struct differ *differ, const void *first, const void
 	differ->sides[1].counterparts[b->index] = a;
 	/* ACPI has one ID for both kinds of tracer. */
 	if ((device_is_tracer(a) && device_is_tracer(b) && !differ->by_cpu_node) ||
-	    !compare(differ, "kind", cskit_device_kind(a), cskit_device_kind(b)))
+	    !compare(differ, "kind", known_kind(a), known_kind(b)))
 		compare(differ, "variant", variant_name(a->variant), variant_name(b->variant));
 	/* A TRBE's ID has its CPU's number in it. On ACPI, a CPU is known only after probing. */
 	if (a->kind != KIND_TRBE && (differ->by_cpu_node || (a->cpu && b->cpu)))

@@ -1,5 +1,6 @@
 #include "topology/read/board_file.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "common/cpu_mask.h"
@@ -18,25 +19,34 @@ struct board_reader {
 static const char *const top_keys[] = { "format",  "model", "cpus",    "sinks",
 					"devices", "links", "waivers", NULL };
 
+static bool starts_with_key(const char *line, const char *key)
+{
+	if (strncasecmp(line, key, strlen(key)) != 0)
+		return false;
+	line += strlen(key);
+	return line[strspn(line, "\"' ")] == ':';
+}
+
 bool board_file_is_recognised(const struct bytes *contents)
 {
 	const char *line =
 		contents->data + (text_starts_with(contents->data, "\xef\xbb\xbf") ? 3 : 0);
+	/* In a .dtsi, "cpus: cpus {" is a label and a node. Then only "format: 1" counts. */
+	bool is_like_a_tree = strstr(line, "/dts-v1/") || strstr(line, "};");
 
-	if (memchr(contents->data, '\0', contents->size) || strstr(contents->data, "/dts-v1/"))
+	/* libyaml reads UTF-16 too. */
+	if (text_starts_with(line, "\xff\xfe") || text_starts_with(line, "\xfe\xff"))
+		return true;
+	if (memchr(contents->data, '\0', contents->size))
 		return false;
-	for (; *line; line += strcspn(line, "\r\n")) {
-		line += strspn(line, "\r\n \t{\"'");
-		for (const char *const *key = top_keys; *key; key++) {
-			const char *after = line + strlen(*key);
-
-			/* In a .dtsi, "cpus: cpus {" is a label and a node. */
-			if (strncasecmp(line, *key, strlen(*key)) == 0 &&
-			    after[strspn(after, "\"' ")] == ':' && !strstr(contents->data, "};"))
+	for (; *(line += strspn(line, "\r\n \t{\"'")); line += strcspn(line, "\r\n")) {
+		if (text_starts_with(line, "format: ") &&
+		    isdigit((unsigned char)line[strlen("format: ")]))
+			return true;
+		for (const char *const *key = top_keys; *key && !is_like_a_tree; key++) {
+			if (starts_with_key(line, *key))
 				return true;
 		}
-		if (!*line)
-			break;
 	}
 	return false;
 }
@@ -222,6 +232,8 @@ static void read_waiver(struct board_reader *reader, const struct yaml_value *it
 	waiver.node = yaml_in_has(item, "node") ? read_name(reader, item, "node") : NULL;
 	waiver.reason =
 		arena_strdup(&reader->topology->arena, yaml_in_text(&reader->yaml, item, "reason"));
+	if (waiver.reason && !waiver.reason[0])
+		yaml_in_fail(&reader->yaml, yaml_in_member(item, "reason"), "'reason' is empty");
 	if (reader->topology->waivers.count == MAX_WAIVERS)
 		yaml_in_fail(&reader->yaml, item, "more waivers than the limit of %d", MAX_WAIVERS);
 	yaml_in_require(&reader->yaml,
