@@ -44,8 +44,10 @@ static bool check_other_kind(struct checker *checker, const struct cskit_device 
 	if (device->described->binding->kind == device->kind)
 		return false;
 	report(checker, device,
-	       "The compatible says \"%s\", but the name and the ports say %s. Linux goes by the hardware's ID, but tools go by the string.",
-	       device->described->binding->compatible, device_title(device));
+	       "The compatible says \"%s\", but %s %s. Linux goes by the hardware's ID, but tools go by the string.",
+	       device->described->binding->compatible,
+	       device->probed ? "it has probed as another kind:" : "the name and the ports say",
+	       device_title(device));
 	soften(checker, WARNING);
 	if (right)
 		suggest(checker, "write \"%s\"", right->compatible);

@@ -91,9 +91,13 @@ static void report_ring(struct checker *checker, const struct rings *rings,
 	}
 }
 
+/* A ring in a tree is a fault even before its drivers are loaded. */
 static void check_rings(struct checker *checker)
 {
-	AUTO_CLEAR(rings) rings = { .topology = checker->topology, .view = VIEW_ENABLED };
+	const struct cskit_topology *topology = checker->topology;
+	AUTO_CLEAR(rings) rings = { .topology = topology,
+				    .view = topology->tree ? VIEW_ENABLED
+							   : working_view(topology) };
 	struct cskit_error ignored;
 
 	if (!checker_require(checker, rings_find(&rings, &ignored) == 0))
@@ -231,6 +235,7 @@ static const struct rule rules[] = {
 		  "perf, panics the kernel if the search goes round before it meets the sink. "
 		  "The hardware may really have the ring; Linux must still not be told of it.",
 	  .fix = "delete one link of the ring, with the ports at both of its ends",
+	  .needs_no_tree = true,
 	  .check_board = check_rings },
 	{ .name = "no-path",
 	  .severity = ERROR,

@@ -116,6 +116,7 @@ static void check_range(struct checker *checker, const struct endpoint *endpoint
 		       ? "Enabling it succeeds and captures nothing."
 		       : "Enabling it fails with EINVAL, and after that every output gives EBUSY.");
 	point_at(checker, endpoint->node->parent, "reg");
+	explain_endpoint(checker, endpoint);
 	if (is_input && feeder)
 		trace_is_lost(checker, feeder->owner, endpoint->owner);
 	else if (!is_input && endpoint->remote)
@@ -136,11 +137,13 @@ static bool check_name_and_reg(struct checker *checker, const struct endpoint *e
 		report(checker, endpoint->owner,
 		       "%s has no \"reg\", so Linux takes it for number 0.", port->name);
 		suggest(checker, "add reg = <0x%s>", at + 1);
-		if (selects(endpoint))
+		if (selects(endpoint)) {
 			add_sentence(checker,
 				     "It then opens the wrong port, and captures nothing.");
-		else
+			explain_endpoint(checker, endpoint);
+		} else {
 			soften(checker, WARNING);
+		}
 		return true;
 	}
 	report(checker, endpoint->owner,

@@ -7,13 +7,25 @@
 #define GIC_PPI 1
 #define GIC_EXTENDED_PPI 3
 
+/* Mainline ignores the property, so on a running board the name shows where it came from. */
+static bool is_vendor_name(const struct cskit_device *sink, const struct sink_name *name)
+{
+	return name->origin == NAME_BY_VENDOR ||
+	       dt_string_index(dt_get(sink->described->node, VENDOR_NAME), name->text) == 0;
+}
+
 static void suggest_name(struct checker *checker, const struct cskit_device *sink,
 			 const struct sink_name *name)
 {
 	const char *at = strchr(device_node_name(sink), '@');
 	char better[128];
 
-	if (name->origin == NAME_FROM_NODE || !dt_has(sink->described->node, VENDOR_NAME)) {
+	if (!sink->described || (!is_vendor_name(sink, name) && !strchr(name->text, '.'))) {
+		suggest(checker,
+			"rename it in the firmware or the driver; until then, use the perf command that 'cskit topology' prints");
+		return;
+	}
+	if (!is_vendor_name(sink, name)) {
 		suggest(checker, "call the node %s%s, which makes the name %.*s.%s",
 			sink_short_kind(sink), at ? at : "", (int)strcspn(name->text, "."),
 			name->text, sink_short_kind(sink));
@@ -37,7 +49,7 @@ static void check_perf_names(struct checker *checker)
 	vector_foreach_item(sink, &checker->topology->devices) {
 		const struct sink_name *name = &names[sink->index];
 
-		if (name->trouble == PERF_PARSES || !sink->described)
+		if (name->trouble == PERF_PARSES)
 			continue;
 		report(checker, sink, "%s this sink is called %s, which perf cannot parse:",
 		       name->origin == NAME_BY_VENDOR ? "On a vendor's kernel" : "In sysfs",
@@ -135,6 +147,7 @@ static const struct rule rules[] = {
 		  "does not help. Old perf also takes a node name that starts with \"c\" for a C file. "
 		  "'cskit topology' prints a perf command that works with the name as it is.",
 	  .fix = "use only letters, digits and \"_\" in the name",
+	  .needs_no_tree = true,
 	  .check_board = check_perf_names },
 	{ .name = "name-duplicate",
 	  .severity = ERROR,
