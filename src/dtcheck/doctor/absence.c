@@ -189,7 +189,9 @@ static enum absence_cause find_cause(const struct diagnosis *diagnosis)
 	if (bus_device->name && !bus_device->bound && probe_failed(diagnosis))
 		return ABSENT_PROBE_FAILED;
 	if (bus_device->name && !bus_device->bound && is_deferred(diagnosis))
-		return ABSENT_DEFERRED;
+		return diagnosis->absence->awaited && !diagnosis->absence->supplier
+			       ? ABSENT_WAITING
+			       : ABSENT_DEFERRED;
 	diagnosis->absence->message = evidence_find_message(
 		diagnosis->evidence, device->kind == KIND_TRBE ? "TRBE" : bus_device->name, NULL);
 	return ABSENT_UNEXPLAINED;
@@ -222,8 +224,8 @@ static void spread_harm_to_awaited(const struct cskit_topology *topology, struct
 	vector_foreach_item(device, &topology->devices) {
 		struct absence *absence = &absences[device->index];
 
-		while (absence->cause == ABSENT_DEFERRED && absence->spoils_cpu_trace &&
-		       absence->awaited && !absences[absence->awaited->index].spoils_cpu_trace) {
+		while (absence->cause == ABSENT_WAITING && absence->spoils_cpu_trace &&
+		       !absences[absence->awaited->index].spoils_cpu_trace) {
 			absence = &absences[absence->awaited->index];
 			absence->spoils_cpu_trace = true;
 		}

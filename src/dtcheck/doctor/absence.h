@@ -13,6 +13,7 @@ enum absence_cause {
 	ABSENT_NO_DRIVER,
 	ABSENT_PROBE_FAILED,
 	ABSENT_DEFERRED,
+	ABSENT_WAITING, /* deferred on another trace device */
 	ABSENT_UNEXPLAINED,
 };
 
@@ -22,8 +23,8 @@ struct absence {
 	const char *message;		    /* the kernel's own word on it; may be NULL */
 	int code;			    /* ABSENT_PROBE_FAILED: the negative errno */
 	const struct dt_node *bus;	    /* ABSENT_BUS_UNPOPULATED */
-	const struct cskit_device *awaited; /* ABSENT_DEFERRED: another trace device, */
-	const char *supplier;		    /* or else something that it needs; may be NULL */
+	const struct cskit_device *awaited; /* ABSENT_WAITING */
+	const char *supplier;		    /* ABSENT_DEFERRED: what it needs; may be NULL */
 };
 
 /* Returns one for each device, by index, or NULL when memory runs out. */

@@ -60,11 +60,11 @@ void pass_blame_to_waiters(struct checker *checker)
 		const struct cskit_device *cause = device;
 
 		/* The count ends a chain that goes round. */
-		for (size_t steps = 0; cause && is_unexplained(checker, cause, ABSENT_DEFERRED) &&
+		for (size_t steps = 0; is_unexplained(checker, cause, ABSENT_WAITING) &&
 				       steps < checker->topology->devices.count;
 		     steps++)
 			cause = absence_of(checker, cause)->awaited;
-		if (cause && absence_of(checker, cause)->cause != NOT_ABSENT)
+		if (absence_of(checker, cause)->cause != NOT_ABSENT)
 			marks_of(checker, device)->stopped_by =
 				marks_of(checker, cause)->stopped_by;
 	}

@@ -310,8 +310,9 @@ static void check_unexplained(struct checker *checker)
 /* The last of these rules, so that whatever a device waits for has its finding. */
 static void check_deferred(struct checker *checker)
 {
-	pass_blame_to_waiters(checker);
 	report_casualties(checker, ABSENT_DEFERRED, by_awaited, report_deferred);
+	pass_blame_to_waiters(checker);
+	report_casualties(checker, ABSENT_WAITING, by_awaited, report_deferred);
 	list_victims(checker);
 }
 
