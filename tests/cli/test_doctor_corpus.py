@@ -1,0 +1,44 @@
+"""Dumps of the real 6.1 and 6.12 drivers, against their model-labelled root causes."""
+
+import csv
+
+import pytest
+
+from doctor_reports import board_of, reach
+from locations import CORPUS
+
+MOST_FURTHER_FINDINGS = 2
+
+
+def expectations():
+    table = CORPUS / "boards/expected.tsv"
+    if not table.exists():
+        return [pytest.param({}, id="no-corpus")]
+    rows = csv.DictReader(table.read_text().splitlines(), delimiter="\t")
+    return [pytest.param(row, id=row["board"]) for row in rows]
+
+
+@pytest.mark.parametrize("row", expectations())
+def test_each_root_cause_is_named(cskit, corpus, row):
+    result = cskit("doctor", "--json", corpus / f"boards/{row['board']}.tar.gz")
+    findings = [found for found in board_of(result)["findings"] if found["severity"] != "note"]
+    causes = [set(cause.split("|")) for cause in row["nodes"].split(",") if cause != "-"]
+
+    for cause in causes:
+        assert any(cause & {found["node"], *found["related"]} for found in findings)
+    assert len(findings) <= len(causes) + MOST_FURTHER_FINDINGS
+    assert causes or result.returncode == 0
+
+
+@pytest.mark.parametrize("board, cpu, etr, etf", [
+    ("6.12-healthy", 3, "yes", "yes"),
+    ("6.12-funnel-port8", 2, "yes", "yes"),
+    ("6.12-funnel-port8", 3, "faulty", "faulty"),
+    ("6.12-replicator-port2", 0, "faulty", "yes"),
+    ("6.12-ring", 0, "ring", "yes"),
+    ("6.12-disabled-tpiu", 0, None, "yes"),
+])
+def test_table_says_what_the_kernel_does(cskit, corpus, board, cpu, etr, etf):
+    row = reach(board_of(cskit("doctor", "--json", corpus / f"boards/{board}.tar.gz")))[cpu]
+
+    assert (row.get("/etr@7f030000"), row.get("/etf@7f010000")) == (etr, etf)
