@@ -1,0 +1,33 @@
+"""Runs doctor and dump on a board."""
+
+import json
+
+from doctor_reports import board_of
+
+READ_ONLY_COMMANDS = ["doctor --json", "dtcheck --json", "topology --json", "topology",
+                      "topology --format yaml"]
+
+
+def examine(board, options="", program="cskit", user="root"):
+    return board_of(board.run(f"su {user} -c '{program} doctor --json {options}'"))
+
+
+def take_dump(board, options="", user="root"):
+    result = board.run(f"su {user} -c 'cskit dump {options}' >/out/dump")
+    assert result.status == 0, result.stderr
+    return board.out / "dump"
+
+
+def check_dump_gives_the_same_answers(cskit, board):
+    """Also checks that none of it touches a register."""
+    accesses = board.register_accesses()
+    dump = take_dump(board)
+    for command in READ_ONLY_COMMANDS:
+        live = board.run(f"cskit {command}")
+        copy = cskit(*command.split(), dump.name, cwd=dump.parent)
+        assert copy.returncode == live.status
+        assert copy.stdout == live.stdout.replace("this machine", dump.name)
+    assert json.loads(board.run("cskit-udev topology --json").stdout) == json.loads(
+        board.run("cskit topology --json").stdout)
+    assert examine(board, program="cskit-udev") == examine(board)
+    assert board.register_accesses() == accesses
