@@ -15,10 +15,10 @@ struct checker;
 struct rule {
 	const char *name;
 	enum cskit_severity severity; /* the worst that it gives */
+	bool needs_no_tree;	      /* for SCOPE_TREE: it also runs on ACPI and on a board file */
 	const char *summary;
 	const char *explanation;
 	const char *fix;
-	bool needs_no_tree; /* for SCOPE_TREE: it also runs on ACPI and on a board file */
 
 	/* Any of these. The last two see each device that the tree describes, disabled ones too. */
 	void (*check_board)(struct checker *checker);

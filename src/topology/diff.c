@@ -91,7 +91,8 @@ static void match_items(struct differ *differ, item_comparer *comparer)
 		const void *a = order <= 0 ? first->items.items[i++].object : NULL;
 		const void *b = order >= 0 ? second->items.items[j++].object : NULL;
 
-		comparer(differ, a, b);
+		if (a || b)
+			comparer(differ, a, b);
 	}
 	first->items.count = second->items.count = 0;
 }

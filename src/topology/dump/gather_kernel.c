@@ -35,7 +35,7 @@ static bool is_related_message(const struct gatherer *gatherer, char *line)
 	const char *after_level = line[0] == '<' ? strchr(line, '>') : NULL;
 
 	if (after_level)
-		memmove(line, after_level + 1, strlen(after_level));
+		memmove(line, after_level + 1, strlen(after_level + 1) + 1);
 	return !has_any(line, noise) && (has_any(line, related) || names_a_device(gatherer, line));
 }
 

@@ -87,7 +87,7 @@ void put_lines(struct gatherer *gatherer, const char *folder, const char *name, 
 
 		if (!length)
 			continue;
-		memmove(end, line, length);
+		memmove(end, line, length + 1);
 		end += length;
 		*end++ = '\n';
 	}
