@@ -30,7 +30,7 @@ int gzip_expand(const struct bytes *packed, size_t limit, struct bytes *contents
 #define archive_built_out(error)                                                                   \
 	error_set(error, -ENOTSUP, "unpack it with tar, or use an ordinary build",                 \
 		  "a build with ARCHIVE=0 neither reads nor writes archives")
-#define archive_load(contents, tree, error) archive_built_out(error)
+#define archive_load(contents, tree, error) ((void)(contents), archive_built_out(error))
 #define archive_store(tree, contents, error) archive_built_out(error)
 #define gzip_expand(packed, limit, contents) (-ENOTSUP)
 
