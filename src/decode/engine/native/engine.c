@@ -104,7 +104,6 @@ static void take_packet(struct native_engine *state, const struct packet *packet
 		state->walker.collector->counts.sync_points++;
 	} else if (packet->type == PACKET_BAD) {
 		break_off(state, CSKIT_GAP_BAD_PACKET);
-		state->skipped += size;
 	} else if (packet->type == PACKET_TRACE_INFO && !state->has_trace_info) {
 		report_skipped(state);
 		state->has_trace_info = true;
@@ -121,7 +120,6 @@ static void take_packet(struct native_engine *state, const struct packet *packet
 			  packet->type == PACKET_OVERFLOW ? CSKIT_GAP_OVERFLOW : CSKIT_GAP_FILTER);
 	} else if (!take_element(state, packet)) {
 		break_off(state, CSKIT_GAP_BAD_PACKET);
-		state->skipped += size;
 	}
 }
 

@@ -44,7 +44,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 
 	(void)channel;
 	if (element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC) {
-		if (element->unsync_eot_info == UNSYNC_OVERFLOW)
+		if (element->unsync_eot_info == UNSYNC_OVERFLOW || element->unsync_eot_info == UNSYNC_DISCARD)
 			ahead += OVERFLOW_PACKET_SIZE;
 		lose_sync(state, state->position + (uint64_t)MAX(ahead, 0));
 	}
