@@ -31,17 +31,17 @@ PACKAGE_LIBS = $(eval PACKAGE_LIBS := \
 
 # libfdt has no pkg-config file, and OpenCSD's leaves out its C interface.
 OPENCSD_LIBS := -lopencsd_c_api -lopencsd $(call if_on,STATIC,-lstdc++ -lm)
-# libarchive's asks for the libraries of every format, and only tar and gzip are used.
-ARCHIVE_LIBS := -larchive $(call if_on,STATIC,-lz)
-LIBS = $(PACKAGE_LIBS) -lfdt $(call if_on,ARCHIVE,$(ARCHIVE_LIBS)) \
-	 $(call if_on,OPENCSD,$(OPENCSD_LIBS)) $(LDLIBS)
+# Only a static build links these: see src/common/lazy_library.h.
+LAZY_LIBS := $(call if_on,ARCHIVE,-larchive -lz)
+LIBS = $(PACKAGE_LIBS) -lfdt $(call if_on,STATIC,$(LAZY_LIBS)) \
+	$(call if_on,OPENCSD,$(OPENCSD_LIBS)) $(LDLIBS)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc \
 	-DCSKIT_VERSION='"$(VERSION)"' -DWITH_OPENCSD=$(OPENCSD) -DWITH_UDEV=$(UDEV) \
-	-DWITH_ARCHIVE=$(ARCHIVE) -DWITH_FILTERS=$(call if_on,STATIC,0,1) $(PACKAGE_CFLAGS)
+	-DWITH_ARCHIVE=$(ARCHIVE) -DSTATIC_BUILD=$(STATIC) $(PACKAGE_CFLAGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fno-semantic-interposition $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
-SOURCES := $(filter-out $(call if_on,UDEV,,%/live_udev.c) \
+SOURCES := $(filter-out $(call if_on,UDEV,,%/live_udev.c) $(call if_on,STATIC,%/lazy_library.c) \
 	$(call if_on,ARCHIVE,,src/common/files/archive_%) \
 	$(call if_on,OPENCSD,,src/decode/engine/opencsd/%), $(sort $(shell find src -name '*.c')))
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))

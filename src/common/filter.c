@@ -112,7 +112,7 @@ int filter_run(const char *const *argv, const char *package, const struct bytes 
 	AUTO_CLEAR(filter) filter = { { -1, -1, -1 }, { -1, -1 } };
 	int ret;
 
-	if (!WITH_FILTERS)
+	if (STATIC_BUILD)
 		return error_set(error, -ENOTSUP, "do this on a host, with an ordinary build",
 				 "that needs %s, and a build with STATIC=1 runs no other program",
 				 argv[0]);

@@ -9,7 +9,7 @@ WARNINGS ?= -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 LAB_CFLAGS = -std=c11 -D_GNU_SOURCE -O2 -g $(WARNINGS)
 LAB_MODEL := $(BUILD)/lab/model.so
 LAB_WORKLOADS := $(BUILD)/lab/workloads
-LAB_FREESTANDING := $(addprefix $(LAB_WORKLOADS)/,small small-low medium)
+LAB_FREESTANDING := $(addprefix $(LAB_WORKLOADS)/,small small-low medium big)
 
 .PHONY: lab-parts
 lab-parts: $(LAB_MODEL) $(LAB_FREESTANDING) $(LAB_WORKLOADS)/dynamic \
@@ -23,6 +23,7 @@ $(LAB_MODEL): $(wildcard tests/lab/model/*.[ch]) tests/lab/lab.mk
 # 0x10000000 keeps a workload clear of BusyBox. small-low overlaps it on purpose.
 $(LAB_WORKLOADS)/small: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000
 $(LAB_WORKLOADS)/medium: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000 -DKEY_COUNT=2000 -DROUNDS=4
+$(LAB_WORKLOADS)/big: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000 -DKEY_COUNT=4000 -DROUNDS=130
 
 # Without inlining and cloning, each function shows in a trace under its own name.
 $(LAB_FREESTANDING): tests/lab/workloads/start.S tests/lab/workloads/branchy.c tests/lab/lab.mk
