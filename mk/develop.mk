@@ -12,6 +12,7 @@ KERNEL_BINDINGS := $(CACHE)/kernel-documentation
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects_of,$(wildcard tests/unit/support/*.c))
+BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
 
 .PHONY: deps demo lab test bench docs board test-programs
@@ -37,8 +38,8 @@ test:
 	@$(LAB_ENVIRONMENT) $(PYTHON) -m pytest $(TESTS)
 
 bench: $(KERNEL_BINDINGS)
-	@scripts/install-deps build bench
-	@$(MAKE) -s $(PARALLEL) all $(CACHE)/kernel-arm64
+	@scripts/install-deps build lab bench
+	@$(MAKE) -s $(PARALLEL) all board $(BENCH_PROGRAMS)
 	@$(LAB_ENVIRONMENT) PYTHONPATH=tests:tests/lab $(PYTHON) -m bench $(BENCH)
 
 # dt-validate needs the kernel's bindings, which Debian has in its documentation package.
@@ -56,6 +57,10 @@ test-programs: $(UNIT_TESTS) $(EXAMPLES)
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libcskit.a
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/bench/%: tests/bench/%.c tests/bench/mapped.h $(BUILD)/libcskit.a
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o $@ $< $(BUILD)/libcskit.a $(LIBS)
 
 # Like a user's program, an example sees only the public headers and the exported symbols.
 $(BUILD)/examples/%: examples/%.c $(BUILD)/libcskit.so

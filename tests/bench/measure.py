@@ -1,7 +1,9 @@
-"""Timing commands, and judging the ratio between two of them."""
+"""Measuring commands, and judging the results."""
 
 import json
+import re
 import shlex
+import statistics
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -13,6 +15,15 @@ CSKIT = BUILD / "cskit"
 Command = list[str | Path]
 
 
+def _duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("us", 1e6)
+    return f"{seconds * scale:.1f} {unit}"
+
+
+def _verdict(missed: bool) -> str:
+    return "MISSED" if missed else "met"
+
+
 @dataclass(frozen=True)
 class Comparison:
     title: str
@@ -21,12 +32,44 @@ class Comparison:
     goal: float | None  # the least that peers / ours should be
 
     @property
-    def ratio(self) -> float:
-        return self.peers / self.ours
+    def missed(self) -> bool:
+        return self.goal is not None and self.peers / self.ours < self.goal
+
+    def __str__(self) -> str:
+        goal = "" if self.goal is None else f"  {self.goal:g}x {_verdict(self.missed)}"
+        return (f"{_duration(self.ours):>9}{_duration(self.peers):>9}"
+                f"{self.peers / self.ours:>8.2f}x{goal}")
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    title: str
+    used: int  # bytes
+    limit: int
 
     @property
     def missed(self) -> bool:
-        return self.goal is not None and self.ratio < self.goal
+        return self.used >= self.limit
+
+    def __str__(self) -> str:
+        return f"{self.used / 2**20:>5.1f} MiB{'':20}{self.limit >> 20} MiB {_verdict(self.missed)}"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    title: str
+    remedy: str
+    missed = False
+
+    def __str__(self) -> str:
+        return f"  not run: {self.remedy}"
+
+
+Row = Comparison | Ceiling | Skipped
+
+
+def output_of(command: Command) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def seconds_for(command: Command, runs: int, status: int = 0) -> float:
@@ -40,3 +83,21 @@ def seconds_for(command: Command, runs: int, status: int = 0) -> float:
     if set(result["exit_codes"]) != {status}:
         raise RuntimeError(f"{command[0]} exited with {set(result['exit_codes'])}, not {status}")
     return float(result["median"])
+
+
+def median_seconds(commands: list[Command], rounds: int) -> list[float]:
+    """The commands take turns, so that a busy spell cannot favour one."""
+    times = [[seconds_for(command, 1) for command in commands] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times)]
+
+
+def race(title: str, ours: Command, peer: Command, rounds: int, goal: float) -> Comparison:
+    our_time, peer_time = median_seconds([ours, peer], rounds)
+    return Comparison(title, our_time, peer_time, goal)
+
+
+def peak_heap(command: Command) -> int:
+    """As glibc's own profiler counts it."""
+    report = subprocess.run(["env", "LD_PRELOAD=libmemusage.so", *command], check=True,
+                            capture_output=True, text=True).stderr
+    return int(re.findall(r"heap peak: (\d+)", report)[0])
