@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define BLOCK_SIZE (32 * KIB)
 
@@ -14,12 +16,24 @@ struct arena_block {
 	alignas(max_align_t) unsigned char bytes[];
 };
 
+/* One call is several times cheaper than a fault on each page. Old kernels just refuse it. */
+static void fault_in(unsigned char *bytes, size_t size)
+{
+#ifdef MADV_POPULATE_WRITE
+	size_t past_page_start = (uintptr_t)bytes % (uintptr_t)getpagesize();
+
+	madvise(bytes - past_page_start, size + past_page_start, MADV_POPULATE_WRITE);
+#endif
+}
+
 static struct arena_block *add_block(struct arena *arena, size_t size)
 {
 	struct arena_block *block = malloc(sizeof(*block) + size);
 
 	if (!block)
 		return NULL;
+	if (size > BLOCK_SIZE)
+		fault_in(block->bytes, size);
 	*block = (struct arena_block){ .older = arena->newest, .size = size };
 	arena->newest = block;
 	return block;

@@ -34,6 +34,7 @@ enum core_profile {
 struct source_config {
 	enum protocol protocol;
 	enum core_profile profile;
+	bool has_loop_branches; /* those of Armv8.1-M */
 	uint8_t trace_id;
 	uint32_t control; /* TRCCONFIGR, ETMCR or STMTCSR */
 	uint32_t idr[14]; /* TRCIDR0 to 13; ETMIDR is the first */

@@ -70,7 +70,8 @@ int main(int argc, char **argv)
 		add_decoder(tree, argv + 2);
 	ocsd_dt_set_gen_elem_outfn(tree, count, &counts);
 	for (uint32_t at = 0, used; at < trace.size; at += used) {
-		uint32_t size = trace.size - at < BLOCK_SIZE ? (uint32_t)trace.size - at : BLOCK_SIZE;
+		uint32_t size =
+			trace.size - at < BLOCK_SIZE ? (uint32_t)trace.size - at : BLOCK_SIZE;
 
 		if (!OCSD_DATA_RESP_IS_CONT(ocsd_dt_process_data(tree, OCSD_OP_DATA, at, size,
 								 trace.data + at, &used)))

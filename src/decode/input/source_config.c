@@ -50,6 +50,18 @@ static enum core_profile profile_of(const struct snapshot_core *core)
 	return dash && starts_with_any_case(dash, "-R") ? PROFILE_R : PROFILE_A;
 }
 
+static bool is_armv8_1_m(const struct snapshot_core *core)
+{
+	static const char *const types[] = { "ARMv8.1-M", "Cortex-M52", "Cortex-M55",
+					     "Cortex-M85" };
+
+	array_foreach(type, types) {
+		if (core && starts_with_any_case(core->type, *type))
+			return true;
+	}
+	return false;
+}
+
 static int require_registers(const struct snapshot_source *source,
 			     const struct wanted_register *wanted, size_t count,
 			     struct cskit_error *error)
@@ -78,7 +90,8 @@ int read_source_config(const struct snapshot_source *source, struct source_confi
 	int ret = 0;
 
 	*config = (struct source_config){ .protocol = protocol_of(source->type),
-					  .profile = profile_of(source->core) };
+					  .profile = profile_of(source->core),
+					  .has_loop_branches = is_armv8_1_m(source->core) };
 	if (config->protocol == PROTOCOL_ETM4 || config->protocol == PROTOCOL_ETE) {
 		config->idr[1] =
 			config->protocol == PROTOCOL_ETE ? ETE_FIRST_IDR1 : ETM4_FIRST_IDR1;

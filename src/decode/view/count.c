@@ -127,6 +127,16 @@ static void work_in_threads(struct counter *counter, size_t count)
 		pthread_join(threads[--started], NULL);
 }
 
+/* Each source makes a pass over the frames. Among many, most may be idle and can be spared it. */
+static bool is_idle(struct summary *summary, const struct trace_source *source)
+{
+	const struct buffer_summary *buffer = &summary->buffers[source->buffer->index];
+
+	if (summary->trace->sources.count > 2 * summary->trace->buffers.count)
+		summary_survey_buffer(summary, source->buffer);
+	return buffer->surveyed && !buffer->bytes_by_id[source->config.trace_id];
+}
+
 static int plan_source(struct counter *counter, size_t source, size_t threads,
 		       struct cskit_error *error)
 {
@@ -136,6 +146,10 @@ static int plan_source(struct counter *counter, size_t source, size_t threads,
 
 	if (!cursor)
 		return summary_excuse_source(counter->summary, error);
+	if (is_idle(counter->summary, trace->sources.items[source])) {
+		summary_add_counts(counter->summary, source, cursor);
+		return 0;
+	}
 	if (cursor_can_split(cursor))
 		count = MAX(MIN(size / SMALLEST_PART, threads), 1);
 	part_size = size / count / FRAME_SIZE * FRAME_SIZE;
@@ -167,8 +181,7 @@ static struct part *join_parts(struct counter *counter, struct part *first,
 			trusted = next;
 		else if (run_to(counter, trusted->cursor, next->end, trusted != first, error) < 0)
 			return NULL;
-		/* OpenCSD takes over from the start, so only the first part's cursor can hand over.
-		 */
+		/* OpenCSD takes over from the start, so only the first cursor can hand over. */
 		if (trusted != first && !cursor_can_split(trusted->cursor)) {
 			for (; trusted != first; trusted--)
 				trusted->counts = false;

@@ -26,6 +26,16 @@ void summary_clear(struct summary *summary)
 	arena_clear(&summary->arena);
 }
 
+void summary_survey_buffer(struct summary *summary, const struct trace_buffer *buffer)
+{
+	struct buffer_summary *counted = &summary->buffers[buffer->index];
+
+	if (!buffer->framed || counted->counted_by || counted->surveyed)
+		return;
+	frames_count_bytes(buffer, counted->bytes_by_id);
+	counted->surveyed = true;
+}
+
 int summary_excuse_source(struct summary *summary, struct cskit_error *error)
 {
 	if (error->code != -ENOTSUP)
@@ -43,7 +53,7 @@ void summary_add_counts(struct summary *summary, size_t source, const struct csk
 
 	counted->engine = cursor_engine_name(cursor);
 	tally_add(&counted->tally, cursor_tally(cursor));
-	if (!buffer->counted_by)
+	if (!buffer->counted_by && !buffer->surveyed)
 		buffer->counted_by = counted->source;
 	for (size_t id = 0; buffer->counted_by == counted->source && id < TRACE_ID_COUNT; id++)
 		buffer->bytes_by_id[id] += cursor_stream(cursor)->bytes_by_id[id];
@@ -63,8 +73,7 @@ static void keep_unclaimed_ids(struct summary *summary)
 	vector_foreach_item(buffer, &trace->buffers) {
 		struct buffer_summary *counted = &summary->buffers[buffer->index];
 
-		if (buffer->framed && !counted->counted_by)
-			frames_count_bytes(buffer, counted->bytes_by_id);
+		summary_survey_buffer(summary, buffer);
 		for (size_t id = 0; id < TRACE_ID_COUNT; id++) {
 			if (id == 0 || id > LAST_TRACE_ID)
 				counted->bytes_by_id[id] = 0;
@@ -81,12 +90,13 @@ static bool warn_of_misfits(struct summary *summary, const struct source_summary
 
 	if (!tally->misfits)
 		return true;
-	text_format(text, sizeof(text),
-		    "the code does not fit the trace of %s in %s place%s, the first at 0x%" PRIx64
-		    ": a branch that is always taken was not. It may be another build, be at the "
-		    "wrong address, or have been patched as it ran",
-		    counted->source->name, format_count(tally->misfits).text,
-		    plural(tally->misfits), tally->first_misfit);
+	text_format(
+		text, sizeof(text),
+		"the code does not fit the trace of %s in %s place%s, the first at 0x%" PRIx64
+		": the trace records a step that this code cannot make, such as skipping an "
+		"unconditional branch. It may be another build, be at the wrong address, or have been patched as it ran",
+		counted->source->name, format_count(tally->misfits).text, plural(tally->misfits),
+		tally->first_misfit);
 	return string_list_add(&summary->arena, &summary->warnings, text);
 }
 

@@ -16,6 +16,7 @@ struct source_summary {
 
 struct buffer_summary {
 	const struct trace_source *counted_by; /* whose pass over the frames gave these */
+	bool surveyed;			       /* a pass of its own gave them */
 	uint64_t bytes_by_id[TRACE_ID_COUNT];  /* afterwards, only the IDs that no source has */
 };
 
@@ -43,6 +44,8 @@ int summary_count_all(struct summary *summary, unsigned int threads, struct cski
 
 /* For views that decode for themselves. */
 
+/* Counts each trace ID's bytes in a framed buffer, if that has not been done. */
+void summary_survey_buffer(struct summary *summary, const struct trace_buffer *buffer);
 /* Given why a cursor could not be made, turns that into a warning if no engine suits the source. */
 int summary_excuse_source(struct summary *summary, struct cskit_error *error);
 /* Adds all that @cursor has decoded, which must follow what was added before. */

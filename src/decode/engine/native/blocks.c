@@ -1,10 +1,9 @@
 #include "decode/engine/native/blocks.h"
 
 #include <endian.h>
+#include <string.h>
 
 #include <cskit/trace.h>
-
-#include "common/cleanup.h"
 
 #define FIRST_CAPACITY 4096
 #define BLOCKS_IN_A_SLAB 1024
@@ -36,7 +35,7 @@ static void insert(struct block **slots, size_t capacity, struct block *block)
 static bool grow(struct block_cache *cache)
 {
 	size_t capacity = MAX(4 * cache->capacity, FIRST_CAPACITY);
-	struct block **slots = calloc(capacity, sizeof(*slots));
+	struct block **slots = arena_alloc(&cache->arena, capacity, sizeof(*slots));
 
 	if (!slots)
 		return false;
@@ -44,7 +43,6 @@ static bool grow(struct block_cache *cache)
 		if (cache->slots[i])
 			insert(slots, capacity, cache->slots[i]);
 	}
-	free(cache->slots);
 	cache->slots = slots;
 	cache->capacity = capacity;
 	return true;
@@ -123,7 +121,7 @@ struct block *block_cache_add(struct block_cache *cache, uint64_t start)
 
 void block_cache_empty(struct block_cache *cache)
 {
-	free(TAKE(cache->slots));
 	arena_clear(&cache->arena);
+	cache->slots = NULL;
 	cache->count = cache->capacity = cache->spare_count = 0;
 }

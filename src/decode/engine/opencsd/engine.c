@@ -4,6 +4,7 @@
 #include "decode/engine/opencsd/sync_scanner.h"
 
 #define OVERFLOW_PACKET_SIZE 2 /* it was understood, so it does not count as skipped */
+#define FIRST_WITH_LOOP_BRANCHES 0x010800
 
 struct opencsd_engine {
 	struct engine engine;
@@ -44,7 +45,8 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 
 	(void)channel;
 	if (element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC) {
-		if (element->unsync_eot_info == UNSYNC_OVERFLOW || element->unsync_eot_info == UNSYNC_DISCARD)
+		if (element->unsync_eot_info == UNSYNC_OVERFLOW ||
+		    element->unsync_eot_info == UNSYNC_DISCARD)
 			ahead += OVERFLOW_PACKET_SIZE;
 		lose_sync(state, state->position + (uint64_t)MAX(ahead, 0));
 	}
@@ -130,8 +132,18 @@ struct engine *opencsd_engine_new(struct collector *collector, struct cskit_erro
 	static const struct engine_kind kind = {
 		.name = "opencsd", .decode = decode, .end_segment = end_segment, .free = free_engine
 	};
-	struct opencsd_engine *state = calloc(1, sizeof(*state));
+	struct opencsd_engine *state;
 
+	if (collector->source->config.has_loop_branches &&
+	    OCSD_VER_NUM < FIRST_WITH_LOOP_BRANCHES) {
+		error_set(
+			error, -ENOTSUP, NULL,
+			"cannot decode %s: OpenCSD " OCSD_VER_STRING " does not know the loop "
+			"branches of Armv8.1-M, and would give a wrong path; build with 1.8 or later",
+			collector->source->name);
+		return NULL;
+	}
+	state = calloc(1, sizeof(*state));
 	if (!state)
 		return out_of_memory(error);
 	state->engine.kind = &kind;
