@@ -45,8 +45,20 @@ static bool prepare(struct checker *checker)
 	return true;
 }
 
+static void name_alike_devices(struct checker *checker, size_t first_finding)
+{
+	for (size_t i = first_finding; i < checker->report->findings.count; i++) {
+		checker->finding = checker->report->findings.items[i];
+		if (checker->finding->alike.count)
+			add_sentence(checker, "The same goes for %s.",
+				     name_list_join(&checker->finding->alike).text);
+	}
+}
+
 static void run_rule(struct checker *checker, const struct rule *rule)
 {
+	size_t first_finding = checker->report->findings.count;
+
 	checker->rule = rule;
 	if (rule->check_board)
 		rule->check_board(checker);
@@ -62,6 +74,7 @@ static void run_rule(struct checker *checker, const struct rule *rule)
 				rule->check_endpoint(checker, endpoint);
 		}
 	}
+	name_alike_devices(checker, first_finding);
 }
 
 static int compare_findings(const void *left, const void *right)

@@ -142,6 +142,14 @@ void blame_too(struct checker *checker, const struct cskit_device *device)
 	relate(checker, device->id);
 }
 
+void extend_finding(struct checker *checker, struct cskit_finding *finding,
+		    const struct cskit_device *device)
+{
+	checker->finding = finding;
+	name_list_add(&finding->alike, device_node_name(device));
+	blame_too(checker, device);
+}
+
 void soften(struct checker *checker, enum cskit_severity severity)
 {
 	checker->finding->severity = MIN(checker->finding->severity, severity);

@@ -39,7 +39,7 @@ struct checker {
 	struct endpoint_marks *endpoints; /* by the index of their nodes */
 	bool *cpus_explained;
 	size_t losses_traced;
-	bool has_dead_end, out_of_memory;
+	bool out_of_memory;
 	struct cskit_finding spare; /* stands in for the latest when memory has run out */
 };
 
@@ -63,6 +63,9 @@ PRINTF_LIKE(2) void suggest(struct checker *checker, const char *format, ...);
 void relate(struct checker *checker, const char *path);
 /* Relates @device, as one that is just as much at fault. */
 void blame_too(struct checker *checker, const struct cskit_device *device);
+/* Makes @finding the latest again, and has it say that the same goes for @device. */
+void extend_finding(struct checker *checker, struct cskit_finding *finding,
+		    const struct cskit_device *device);
 void soften(struct checker *checker, enum cskit_severity severity);
 /* Moves the finding's file and line. @property may be NULL. */
 void point_at(struct checker *checker, const struct dt_node *node, const char *property);

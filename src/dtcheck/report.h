@@ -1,6 +1,7 @@
 #ifndef DTCHECK_REPORT_H
 #define DTCHECK_REPORT_H
 
+#include "common/name_list.h"
 #include "dtcheck/doctor/reach.h"
 #include "dtcheck/rule.h"
 #include "topology/tree/location.h"
@@ -12,6 +13,7 @@ struct cskit_finding {
 	const char *node;
 	struct string_list related;
 	VECTOR(const struct cskit_device *) devices; /* those at fault: a ring has several */
+	struct name_list alike;			     /* further devices with the same fault */
 	struct dt_location location;
 	const char *message, *fix;
 };

@@ -2,25 +2,19 @@
 
 #include "dtcheck/traits.h"
 
-enum family {
-	FAMILY_NONE,
-	FAMILY_TRACER,
-	FAMILY_CTI,
-	FAMILY_DEBUG,
-	FAMILY_COUNT
-};
-
-struct neighbours {
-	const struct cskit_device *before, *after; /* of the same family, in tree order */
+/* Among the blocks of its family, in tree order. */
+struct place {
+	size_t position;
+	const struct cskit_device *before, *after; /* the nearest that hold their CPUs */
 };
 
 struct cpu_claims {
 	const struct cskit_topology *topology;
 	const struct cskit_device *(*holders)[FAMILY_COUNT]; /* by CPU */
-	struct neighbours *neighbours;			     /* by device */
+	struct place *places;				     /* by device */
 };
 
-static enum family family_of(const struct cskit_device *device)
+enum family family_of(const struct cskit_device *device)
 {
 	if (device_is_tracer(device))
 		return FAMILY_TRACER;
@@ -31,34 +25,57 @@ static enum family family_of(const struct cskit_device *device)
 	return device->kind == KIND_CPU_DEBUG ? FAMILY_DEBUG : FAMILY_NONE;
 }
 
+static enum family checked_family(const struct cpu_claims *claims,
+				  const struct cskit_device *device)
+{
+	return is_subject_to_rules(claims->topology, device) ? family_of(device) : FAMILY_NONE;
+}
+
+static void find_holders(struct cpu_claims *claims)
+{
+	const struct cskit_device *latest[FAMILY_COUNT] = { 0 };
+	size_t counts[FAMILY_COUNT] = { 0 };
+
+	vector_foreach_item(device, &claims->topology->devices) {
+		enum family family = checked_family(claims, device);
+		const struct cpu *cpu = family ? device->described->cpu : NULL;
+
+		claims->places[device->index] =
+			(struct place){ counts[family]++, latest[family], NULL };
+		if (cpu && device_is_enabled(device) && !claims->holders[cpu->index][family])
+			claims->holders[cpu->index][family] = latest[family] = device;
+	}
+}
+
+static void find_later_holders(struct cpu_claims *claims)
+{
+	const struct cskit_device *next[FAMILY_COUNT] = { 0 };
+
+	for (size_t i = claims->topology->devices.count; i--;) {
+		const struct cskit_device *device = claims->topology->devices.items[i];
+		enum family family = checked_family(claims, device);
+		const struct cpu *cpu = family ? device->described->cpu : NULL;
+
+		claims->places[i].after = next[family];
+		if (cpu && claims->holders[cpu->index][family] == device)
+			next[family] = device;
+	}
+}
+
 const struct cpu_claims *cpu_claims_new(struct checker *checker)
 {
 	const struct cskit_topology *topology = checker->topology;
 	struct cpu_claims *claims = checker_alloc(checker, 1, sizeof(*claims));
-	const struct cskit_device *latest[FAMILY_COUNT] = { 0 };
 
 	if (!claims)
 		return NULL;
 	claims->topology = topology;
 	claims->holders = checker_alloc(checker, topology->cpus.count, sizeof(*claims->holders));
-	claims->neighbours =
-		checker_alloc(checker, topology->devices.count, sizeof(*claims->neighbours));
-	if (!claims->holders || !claims->neighbours)
+	claims->places = checker_alloc(checker, topology->devices.count, sizeof(*claims->places));
+	if (!claims->holders || !claims->places)
 		return NULL;
-	vector_foreach_item(device, &topology->devices) {
-		enum family family =
-			is_subject_to_rules(topology, device) ? family_of(device) : FAMILY_NONE;
-		const struct cpu *cpu = family ? device->described->cpu : NULL;
-
-		if (!family)
-			continue;
-		if (cpu && device_is_enabled(device) && !claims->holders[cpu->index][family])
-			claims->holders[cpu->index][family] = device;
-		claims->neighbours[device->index].before = latest[family];
-		if (latest[family])
-			claims->neighbours[latest[family]->index].after = device;
-		latest[family] = device;
-	}
+	find_holders(claims);
+	find_later_holders(claims);
 	return claims;
 }
 
@@ -71,7 +88,7 @@ const struct cskit_device *cpu_claims_holder(const struct cpu_claims *claims,
 
 bool cpu_claims_is_first(const struct cpu_claims *claims, const struct cskit_device *device)
 {
-	return !claims->neighbours[device->index].before;
+	return claims->places[device->index].position == 0;
 }
 
 static const struct cpu *free_cpu_at(const struct cpu_claims *claims,
@@ -86,15 +103,14 @@ static const struct cpu *free_cpu_at(const struct cpu_claims *claims,
 const struct cpu *cpu_claims_guess(const struct cpu_claims *claims,
 				   const struct cskit_device *device)
 {
-	const struct neighbours *neighbours = &claims->neighbours[device->index];
-	const struct cpu *before = neighbours->before ? neighbours->before->described->cpu : NULL;
-	const struct cpu *after = neighbours->after ? neighbours->after->described->cpu : NULL;
+	const struct place *place = &claims->places[device->index];
+	const struct cskit_device *anchor = place->before ? place->before : place->after;
 
 	if (!family_of(device) || !device_is_enabled(device))
 		return NULL;
-	if (before)
-		return free_cpu_at(claims, device, before->index + 1);
-	if (after)
-		return free_cpu_at(claims, device, after->index - 1);
-	return neighbours->before ? NULL : free_cpu_at(claims, device, 0);
+	if (!anchor)
+		return free_cpu_at(claims, device, place->position);
+	return free_cpu_at(claims, device,
+			   anchor->described->cpu->index + place->position -
+				   claims->places[anchor->index].position);
 }

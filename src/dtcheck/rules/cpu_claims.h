@@ -4,6 +4,17 @@
 
 #include "dtcheck/checker.h"
 
+enum family {
+	FAMILY_NONE,
+	FAMILY_TRACER,
+	FAMILY_CTI,
+	FAMILY_DEBUG,
+	FAMILY_COUNT
+};
+
+/* @device is one that the tree describes. */
+enum family family_of(const struct cskit_device *device);
+
 struct cpu_claims;
 
 /* Lasts until the check ends. NULL when memory runs out. */

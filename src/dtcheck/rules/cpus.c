@@ -120,6 +120,24 @@ static void report_duplicate(struct checker *checker, const struct cpu_claims *c
 		checker->finding;
 }
 
+/* A node that was copied for each CPU and never edited is one mistake. */
+static bool join_duplicate(struct checker *checker, const struct cpu_claims *claims,
+			   const struct cskit_device *holder, const struct cskit_device *device)
+{
+	struct cskit_finding *finding = marks_of(checker, holder)->stopped_by;
+	const struct cpu *meant = cpu_claims_guess(claims, device);
+
+	if (!finding || finding->rule != checker->rule)
+		return false;
+	extend_finding(checker, finding, device);
+	finding->fix = checker->rule->fix;
+	marks_of(checker, device)->cpu_explained = true;
+	marks_of(checker, device)->stopped_by = finding;
+	if (meant)
+		checker->cpus_explained[meant->index] |= device_is_tracer(device);
+	return true;
+}
+
 static void check_duplicates(struct checker *checker)
 {
 	const struct cpu_claims *claims = cpu_claims_new(checker);
@@ -130,7 +148,7 @@ static void check_duplicates(struct checker *checker)
 		if (!claims || !is_in_use(checker->topology, device) || !device->described->cpu)
 			continue;
 		holder = cpu_claims_holder(claims, device, device->described->cpu);
-		if (holder && holder != device)
+		if (holder && holder != device && !join_duplicate(checker, claims, holder, device))
 			report_duplicate(checker, claims, holder, device);
 	}
 }

@@ -30,6 +30,38 @@ static void check_dangling(struct checker *checker, const struct endpoint *endpo
 		guess_lost_target(checker, endpoint->owner);
 }
 
+static bool is_orphan(const struct checker *checker, const struct endpoint *endpoint)
+{
+	return endpoint->direction == OUTPUT && endpoint->has_remote && !endpoint->remote_node &&
+	       !waiting_input(checker, endpoint) &&
+	       !endpoint_marks_of(checker, endpoint)->explained;
+}
+
+/* Deleting one funnel from a DTB leaves each of the outputs that fed it with no other end. */
+static void check_orphans(struct checker *checker)
+{
+	struct cskit_finding *finding = NULL;
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		if (!is_in_use(checker->topology, device))
+			continue;
+		vector_foreach_item(endpoint, &device->described->endpoints) {
+			if (!is_orphan(checker, endpoint))
+				continue;
+			if (!finding) {
+				check_dangling(checker, endpoint);
+				finding = checker->finding;
+				continue;
+			}
+			extend_finding(checker, finding, device);
+			explain_endpoint(checker, endpoint);
+		}
+	}
+	if (finding && finding->alike.count)
+		suggest(checker,
+			"at a guess, the node that they all fed has been deleted: put it back");
+}
+
 static void point_at_misspelling(struct checker *checker, const struct dt_node *node)
 {
 	const char *name;
@@ -135,6 +167,7 @@ static const struct rule rules[] = {
 		  "the component itself. On an input, which Linux does not follow, this is a "
 		  "warning.",
 	  .fix = "make it name the other component's endpoint",
+	  .check_board = check_orphans,
 	  .check_endpoint = check_dangling },
 	{ .name = "endpoint-one-way",
 	  .severity = ERROR,

@@ -154,8 +154,6 @@ static bool find_stranded(struct checker *checker, struct search *stranded)
 /* Sources of one kind that all lack an output are one oversight. */
 static void report_unwired_sources(struct checker *checker, const struct cskit_device *first)
 {
-	struct name_list names = { 0 };
-
 	report(checker, first, "This %s has no output%s, so enabling it fails with EINVAL.",
 	       device_title(first), first->kind == KIND_ETE ? " and no enabled TRBE" : "");
 	if (first->kind == KIND_ETE)
@@ -165,12 +163,9 @@ static void report_unwired_sources(struct checker *checker, const struct cskit_d
 	vector_foreach_item(device, &checker->topology->devices) {
 		if (device == first || device->kind != first->kind || !is_dead_end(checker, device))
 			continue;
-		name_list_add(&names, device_node_name(device));
-		blame_too(checker, device);
+		extend_finding(checker, checker->finding, device);
 		marks_of(checker, device)->outputs_explained = true;
 	}
-	if (names.count)
-		add_sentence(checker, "The same goes for %s.", name_list_join(&names).text);
 }
 
 static bool has_enabled_input(const struct cskit_device *device)

@@ -28,6 +28,8 @@ static void report_shared_input(struct checker *checker, const struct link *firs
 				b->remote->port);
 		point_at(checker, b->remote->node->parent, "reg");
 		explain_endpoint(checker, a->remote);
+		if (!dt_has(b->remote->node->parent, "reg"))
+			suggest(checker, "give each port a \"reg\": without one, it is number 0");
 	}
 	add_sentence(checker, "A probe then fails with \"cannot create duplicate filename\" (error "
 			      "-17), and the trace of one of them is lost.");
@@ -40,6 +42,17 @@ static void report_shared_input(struct checker *checker, const struct link *firs
 		if (!marks_of(checker, device)->stopped_by)
 			marks_of(checker, device)->stopped_by = checker->finding;
 	}
+}
+
+static void join_shared_input(struct checker *checker, struct cskit_finding *finding,
+			      const struct link *link)
+{
+	extend_finding(checker, finding, link->from);
+	explain_endpoint(checker, link->endpoint);
+	explain_endpoint(checker, link->endpoint->remote);
+	explain_endpoint(checker, waiting_input(checker, link->endpoint));
+	if (!marks_of(checker, link->from)->stopped_by)
+		marks_of(checker, link->from)->stopped_by = finding;
 }
 
 static void report_shared_output(struct checker *checker, const struct link *first,
@@ -58,7 +71,7 @@ static void report_shared_output(struct checker *checker, const struct link *fir
 static void check_side(struct checker *checker, const struct cskit_device *device,
 		       enum direction side)
 {
-	struct number_map users = { 0 };
+	struct number_map users = { 0 }, findings = { 0 }; /* by port */
 
 	vector_foreach_item(link, side == INPUT ? &device->inputs : &device->outputs) {
 		uint64_t port = (uint64_t)(side == INPUT ? link->to_port : link->from_port);
@@ -66,13 +79,18 @@ static void check_side(struct checker *checker, const struct cskit_device *devic
 
 		if (!is_live(link) || endpoint_marks_of(checker, link->endpoint)->explained)
 			continue;
-		if (!first)
+		if (!first) {
 			checker_require(checker,
 					number_map_put(&checker->scratch, &users, port, link));
-		else if (side == INPUT)
-			report_shared_input(checker, first, link);
-		else
+		} else if (side == OUTPUT) {
 			report_shared_output(checker, first, link);
+		} else if (number_map_get(&findings, port)) {
+			join_shared_input(checker, number_map_get(&findings, port), link);
+		} else {
+			report_shared_input(checker, first, link);
+			checker_require(checker, number_map_put(&checker->scratch, &findings, port,
+								checker->finding));
+		}
 	}
 }
 
