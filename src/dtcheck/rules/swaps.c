@@ -1,6 +1,7 @@
 /* Tracers whose "cpu" is valid, but which the rest of the tree ties to another CPU. */
 #include "dtcheck/checker.h"
 #include "dtcheck/rules/cpu_domains.h"
+#include "dtcheck/rules/cpu_order.h"
 #include "dtcheck/traits.h"
 
 /* More than any funnel has; keeps the search for a pair bounded. */
@@ -158,6 +159,7 @@ static void check_swaps(struct checker *checker)
 	check_against_ctis(checker);
 	check_against_power_domains(checker);
 	check_against_funnels(checker);
+	check_address_order(checker);
 }
 
 /* @node is the CTI's own node or one of its connections. */
@@ -203,12 +205,12 @@ static void check_associations(struct checker *checker, const struct cskit_devic
 static const struct rule rules[] = {
 	{ .name = "cpu-swapped",
 	  .severity = ERROR,
-	  .summary = "Two tracers name each other's CPU",
+	  .summary = "Tracers, CTIs or debug blocks name each other's CPUs",
 	  .explanation =
 		  "Linux cannot notice this, and sysfs looks healthy. The tree shows it when the "
 		  "tracers' addresses are out of order, and their CTIs, their power domains or the "
-		  "clusters that their funnels serve agree. An exchange within a cluster may leave "
-		  "no such sign.",
+		  "clusters that their funnels serve agree. If only the addresses say so, or the "
+		  "blocks are not tracers, this is a warning.",
 	  .fix = "exchange the two \"cpu\" properties",
 	  .check_board = check_swaps },
 	{ .name = "cti-association",
