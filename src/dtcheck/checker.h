@@ -12,7 +12,8 @@
 
 /* What the rules so far have said of a device, so that one fault gives one finding. */
 struct device_marks {
-	struct cskit_finding *stopped_by; /* says why it will not probe */
+	struct cskit_finding *stopped_by;	   /* says why it will not probe */
+	struct cskit_finding *disabled_by_mistake; /* says that its status is misspelt */
 	bool address_explained, cpu_explained, inputs_explained, outputs_explained, in_ring;
 	bool absence_stated; /* that finding already says that it has not probed */
 };

@@ -180,6 +180,10 @@ const struct binding *binding_resembling(const char *compatible)
 
 		if (!comma && text_equal(compatible, model))
 			return binding;
+		/* Two strings within one pair of quotes. */
+		if (text_starts_with(compatible, binding->compatible) &&
+		    strspn(compatible + strlen(binding->compatible), ", "))
+			return binding;
 	}
 	/* Another vendor's string is its own business. */
 	array_foreach(binding, bindings) {

@@ -1,12 +1,55 @@
 /* Whether Linux will make a device of the node, on the right bus, and what it says it is. */
+#include <strings.h>
+
+#include "common/spelling.h"
 #include "dtcheck/checker.h"
 #include "dtcheck/traits.h"
+
+#define ID_OVERRIDE "arm,primecell-periphid"
 
 static const char *first_compatible(const struct cskit_device *device)
 {
 	const char *compatible = dt_string(device->described->node->compatible, 0);
 
 	return compatible ? compatible : "";
+}
+
+static void suggest_binding(struct checker *checker, const struct cskit_device *device,
+			    const struct binding *binding)
+{
+	suggest(checker, "write \"%s\"%s", binding->compatible,
+		binding->bus == BUS_AMBA && !is_primecell(device) ? ", \"arm,primecell\"" : "");
+}
+
+static void report_no_compatible(struct checker *checker, const struct cskit_device *device)
+{
+	const struct binding *meant = binding_for(
+		device->kind, dt_has(device->described->node, "reg") ? BUS_AMBA : BUS_PLATFORM);
+
+	report(checker, device,
+	       "It has no \"compatible\", so Linux makes no device of it. Nothing is logged.");
+	if (meant)
+		suggest_binding(checker, device, meant);
+	device_will_not_probe(checker, device);
+}
+
+static bool check_id_override(struct checker *checker, const struct cskit_device *device)
+{
+	const struct dt_node *node = device->described->node;
+	uint32_t id = dt_get_u32(node, ID_OVERRIDE, 0);
+	enum device_kind selected = identity_from_peripheral_id(id).kind;
+
+	/* Some CPUs give their ETM and their CTI one ID, and the drivers then look further. */
+	if (!is_on_amba_bus(device) || selected == KIND_UNKNOWN || selected == device->kind ||
+	    (selected == KIND_ETM && device->kind == KIND_CTI))
+		return false;
+	report(checker, device,
+	       "Its \"" ID_OVERRIDE "\" is %#x, so Linux gives this %s to the %s driver.", id,
+	       device_title(device), kind_of(selected)->title);
+	point_at(checker, node, ID_OVERRIDE);
+	suggest(checker, "remove \"" ID_OVERRIDE "\", or give this component's own ID");
+	device_will_not_probe(checker, device);
+	return true;
 }
 
 static bool check_misspelt(struct checker *checker, const struct cskit_device *device)
@@ -21,7 +64,7 @@ static bool check_misspelt(struct checker *checker, const struct cskit_device *d
 	if (meant->kind != device->kind && binding_for(device->kind, meant->bus))
 		meant = binding_for(device->kind, meant->bus);
 	report(checker, device, "No binding has the compatible \"%s\".", compatible);
-	suggest(checker, "write \"%s\"", meant->compatible);
+	suggest_binding(checker, device, meant);
 	if (device->described->binding) {
 		soften(checker, WARNING);
 		add_sentence(checker, "Linux falls back on \"%s\".",
@@ -87,6 +130,12 @@ static bool check_needless_registers(struct checker *checker, const struct cskit
 
 static void check_compatible(struct checker *checker, const struct cskit_device *device)
 {
+	if (!first_compatible(device)[0]) {
+		report_no_compatible(checker, device);
+		return;
+	}
+	if (check_id_override(checker, device))
+		return;
 	if ((device->described->binding &&
 	     (check_other_kind(checker, device) || check_needless_registers(checker, device))) ||
 	    check_misspelt(checker, device))
@@ -113,11 +162,25 @@ static void check_primecell(struct checker *checker, const struct cskit_device *
 	device_will_not_probe(checker, device);
 }
 
-/* A parent with a compatible of its own may have a driver that populates it. */
+/* NULL if it may be a bus: a node with a compatible of its own may have a driver that is one. */
+static const char *why_closed(const struct dt_node *node)
+{
+	const char *compatible = dt_string(node->compatible, 0);
+
+	if (!node->compatible.value)
+		return "has no compatible";
+	if (dt_is_compatible(node, "arm,primecell"))
+		return "is a PrimeCell";
+	if (compatible && is_misspelling_of(compatible, "simple-bus") &&
+	    strcasecmp(compatible, "simple-bus") != 0 && !dt_is_compatible(node, "simple-bus"))
+		return "misspells \"simple-bus\"";
+	return NULL;
+}
+
 static const struct dt_node *find_closed_ancestor(const struct dt_node *node)
 {
 	for (node = node->parent; node->parent; node = node->parent) {
-		if (!node->compatible.value || dt_is_compatible(node, "arm,primecell"))
+		if (why_closed(node))
 			return node;
 	}
 	return NULL;
@@ -138,17 +201,53 @@ static void check_buses(struct checker *checker)
 			report(checker, device,
 			       "Its ancestor %s %s, so Linux makes no device of any node below that. "
 			       "Nothing is logged.",
-			       bus->name,
-			       bus->compatible.value ? "is a PrimeCell" : "has no compatible");
+			       bus->name, why_closed(bus));
 		reported = bus;
 		blame_too(checker, device);
 		marks_of(checker, device)->stopped_by = checker->finding;
 	}
 }
 
+/* A slip for "disabled" does what was meant. */
+static bool is_meant_as_okay(const char *status)
+{
+	return strcasecmp(status, "ok") == 0 || is_misspelling_of(status, "okay") ||
+	       strcasecmp(status, "on") == 0 ||
+	       strncasecmp(status, "enable", strlen("enable")) == 0;
+}
+
+static void check_statuses(struct checker *checker)
+{
+	struct cskit_finding *finding = NULL;
+
+	vector_foreach_item(device, &checker->topology->devices) {
+		const struct dt_node *node = is_subject_to_rules(checker->topology, device)
+						     ? device->described->disabled_by
+						     : NULL;
+		const char *status = node ? dt_string(dt_get(node, "status"), 0) : NULL;
+
+		if (!status || !is_meant_as_okay(status))
+			continue;
+		if (finding) {
+			extend_finding(checker, finding, device);
+		} else {
+			report_node(
+				checker, device->described->node,
+				"The status of %s is \"%s\", which Linux takes for \"disabled\". Nothing is logged.",
+				node->name, status);
+			point_at(checker, node, "status");
+			finding = checker->finding;
+		}
+		marks_of(checker, device)->disabled_by_mistake = finding;
+		if (device_is_tracer(device) && device->described->cpu)
+			checker->cpus_explained[device->described->cpu->index] = true;
+	}
+}
+
 static void check_known(struct checker *checker, const struct cskit_device *device)
 {
-	if (device->kind == KIND_UNKNOWN && !binding_resembling(first_compatible(device)))
+	if (device->kind == KIND_UNKNOWN && first_compatible(device)[0] &&
+	    !binding_resembling(first_compatible(device)))
 		report_node(checker, device->described->node,
 			    "cskit does not know \"%s\", and assumes that it passes on or stores "
 			    "whatever trace it gets.",
@@ -158,12 +257,12 @@ static void check_known(struct checker *checker, const struct cskit_device *devi
 static const struct rule rules[] = {
 	{ .name = "compatible-wrong",
 	  .severity = ERROR,
-	  .summary = "The compatible is misspelt, or contradicts the node",
+	  .summary = "The compatible is absent or misspelt, or contradicts the node",
 	  .explanation =
 		  "An AMBA driver is chosen by the hardware's ID, so a wrong string beside "
 		  "\"arm,primecell\" misleads only people and tools, and is a warning. So is a "
 		  "static funnel or replicator that has registers. It is an error where nothing "
-		  "can bind.",
+		  "can bind, or where \"" ID_OVERRIDE "\" selects another kind's driver.",
 	  .fix = "use the compatible of the binding for this hardware",
 	  .check_device = check_compatible },
 	{ .name = "primecell-missing",
@@ -181,6 +280,14 @@ static const struct rule rules[] = {
 	  .fix = "give the ancestor compatible = \"simple-bus\" and \"ranges\", or move the node "
 		 "out of it",
 	  .check_board = check_buses },
+	{ .name = "status-misspelt",
+	  .severity = ERROR,
+	  .summary = "A status that was meant to enable a node disables it",
+	  .explanation =
+		  "Linux accepts only \"okay\" and \"ok\", in lower case. Anything else, such as "
+		  "\"enabled\", disables the node and all below it.",
+	  .fix = "write status = \"okay\"",
+	  .check_board = check_statuses },
 	{ .name = "device-unknown",
 	  .severity = NOTE,
 	  .summary = "A component is of a kind that cskit does not know",

@@ -35,12 +35,15 @@ static void check_fed_while_disabled(struct checker *checker, const struct rings
 	}
 	if (!feeders.count)
 		return;
-	report_node(
-		checker, device->described->node,
-		"It is disabled, but an enabled component feeds it. Linux before 7.1 waits for it, "
-		"so %s never probe%s.",
-		name_list_join(&feeders).text, feeders.count == 1 ? "s" : "");
-	point_at(checker, device->described->disabled_by, "status");
+	if (marks_of(checker, device)->disabled_by_mistake) {
+		checker->finding = marks_of(checker, device)->disabled_by_mistake;
+	} else {
+		report_node(checker, device->described->node,
+			    "It is disabled, but an enabled component feeds it.");
+		point_at(checker, device->described->disabled_by, "status");
+	}
+	add_sentence(checker, "Linux before 7.1 waits for it, so %s never probe%s.",
+		     name_list_join(&feeders).text, feeders.count == 1 ? "s" : "");
 	vector_foreach_item(link, &device->inputs) {
 		if (!is_cut_off_by(link))
 			continue;

@@ -76,7 +76,7 @@ static struct identity guess_identity(const struct dt_node *node)
 	if (identity.kind != KIND_UNKNOWN)
 		return identity;
 	/* With a compatible of its own, this is a vendor's device whatever it is called. */
-	if (!dt_is_compatible(node, "arm,primecell"))
+	if (node->compatible.size && !dt_is_compatible(node, "arm,primecell"))
 		return node_binding(node) ? identity : identity_from_misspelling(node);
 
 	identity = identity_from_words(node->name);
@@ -114,6 +114,11 @@ static bool ports_fit(const struct dt_node *node, enum device_kind kind)
 	       count_ports(node, "out-ports") <= kind_of(kind)->outputs;
 }
 
+static bool is_funnel_or_replicator(enum device_kind kind)
+{
+	return kind == KIND_FUNNEL || kind == KIND_REPLICATOR;
+}
+
 /* The AMBA bus never reads the string, so where the rest of the node contradicts it, it loses. */
 static bool is_contradicted(const struct dt_node *node, const struct binding *binding)
 {
@@ -121,7 +126,14 @@ static bool is_contradicted(const struct dt_node *node, const struct binding *bi
 
 	if (binding->bus != BUS_AMBA || suggested == KIND_UNKNOWN || suggested == binding->kind)
 		return false;
-	return !ports_fit(node, binding->kind) && ports_fit(node, suggested);
+	if (!ports_fit(node, suggested))
+		return false;
+	if (suggested == KIND_ETM && dt_has(node, "cpu") && kind_of(binding->kind)->inputs)
+		return true;
+	if (is_funnel_or_replicator(suggested) && is_funnel_or_replicator(binding->kind) &&
+	    dt_is_named(node, kind_of(suggested)->name))
+		return true;
+	return !ports_fit(node, binding->kind);
 }
 
 struct identity node_identity(const struct dt_node *node)
