@@ -106,12 +106,6 @@ static const struct cpu **find_witnesses(struct checker *checker)
 	return witnessed;
 }
 
-enum verdict {
-	INNOCENT,
-	SUSPECTED, /* only the addresses say so */
-	CONFIRMED
-};
-
 static enum verdict judge(const struct lineup *lineup, const struct cpu **witnessed)
 {
 	bool confirmed = true, in_pairs = true, displaced = false;
@@ -170,7 +164,7 @@ static void report_disorder(struct checker *checker, const struct lineup *lineup
 	}
 }
 
-void check_address_order(struct checker *checker)
+void check_address_order(struct checker *checker, enum verdict verdict)
 {
 	size_t most = checker->topology->devices.count;
 	struct lineup lineup = { checker_alloc(checker, most, sizeof(struct block)),
@@ -180,13 +174,11 @@ void check_address_order(struct checker *checker)
 		return;
 	for (enum family family = FAMILY_TRACER; family < FAMILY_COUNT; family++) {
 		const struct cpu **witnessed;
-		enum verdict verdict;
 
 		if (!line_up(checker, family, &lineup) || is_orderly(checker, &lineup))
 			continue;
 		witnessed = find_witnesses(checker);
-		verdict = witnessed ? judge(&lineup, witnessed) : INNOCENT;
-		if (verdict != INNOCENT)
+		if (witnessed && judge(&lineup, witnessed) == verdict)
 			report_disorder(checker, &lineup, verdict);
 	}
 }

@@ -4,7 +4,13 @@
 
 #include "dtcheck/checker.h"
 
-/* Reports the tracers, the CTIs and the debug blocks that break that order: one finding each. */
-void check_address_order(struct checker *checker);
+enum verdict {
+	INNOCENT,
+	SUSPECTED, /* only the addresses say that blocks name the wrong CPUs */
+	CONFIRMED  /* so do their CTI links or power domains */
+};
+
+/* One finding each for the tracers, the CTIs and the debug blocks, if they get that verdict. */
+void check_address_order(struct checker *checker, enum verdict verdict);
 
 #endif

@@ -154,12 +154,14 @@ static void check_against_funnels(struct checker *checker)
 	}
 }
 
+/* The strongest evidence goes first. */
 static void check_swaps(struct checker *checker)
 {
 	check_against_ctis(checker);
 	check_against_power_domains(checker);
+	check_address_order(checker, CONFIRMED);
 	check_against_funnels(checker);
-	check_address_order(checker);
+	check_address_order(checker, SUSPECTED);
 }
 
 /* @node is the CTI's own node or one of its connections. */
