@@ -11,6 +11,8 @@
 #include "topology/tree/folder.h"
 #include "topology/tree/node.h"
 
+#define PROC_TREE "/proc/device-tree"
+
 static const char board_forms[] = "give a DTB, a DTS, a /proc/device-tree-style folder, a dump or "
 				  "a board file";
 
@@ -56,6 +58,28 @@ static int fill(struct cskit_topology *topology, struct cskit_error *error)
 	return pair_per_cpu_sinks(topology, error);
 }
 
+/* A copy that followed links has the tree only under its name in /proc. NULL if there is none. */
+static const char *find_tree_folder(const struct file_tree *files)
+{
+	if (file_tree_has(files, SYSFS_TREE, "."))
+		return SYSFS_TREE;
+	return dt_is_folder(files, PROC_TREE) ? PROC_TREE : NULL;
+}
+
+static int attach_sysfs(struct cskit_topology *topology, const struct board_options *options,
+			struct cskit_error *error)
+{
+	const struct file_tree *files = topology->files;
+	const char *tree_folder = find_tree_folder(files);
+
+	topology->has_registers |= options->registers;
+	linux_parse(kernel_paths_of(files).release, &topology->linux_version);
+	if (dump_read_manifest(topology, error) < 0 ||
+	    (topology->source && dump_check_complete(files, error) < 0))
+		return error->code;
+	return tree_folder ? attach_tree_folder(topology, files, tree_folder, options, error) : 0;
+}
+
 /* Takes @taken, which is NULL if it could not be opened. */
 static int attach_files(struct cskit_topology *topology, struct file_tree *taken,
 			const struct board_options *options, struct cskit_error *error)
@@ -66,22 +90,18 @@ static int attach_files(struct cskit_topology *topology, struct file_tree *taken
 		return error->code;
 	if (file_tree_has(files, "/sys", "bus")) {
 		topology->files = TAKE(files);
-		topology->has_registers |= options->registers;
-		linux_parse(kernel_paths_of(taken).release, &topology->linux_version);
-		if (dump_read_manifest(topology, error) < 0)
-			return error->code;
-		if (!file_tree_has(taken, SYSFS_TREE, "."))
-			return 0;
-		return attach_tree_folder(topology, taken, SYSFS_TREE, options, error);
+		return attach_sysfs(topology, options, error);
 	}
 	if (!topology->source)
 		return error_set(error, -ENODEV, "mount -t sysfs sysfs /sys",
 				 "cannot look for CoreSight: /sys is not mounted");
-	if (file_tree_has(files, SYSFS_TREE, "."))
-		return attach_tree_folder(topology, files, SYSFS_TREE, options, error);
-	if (file_tree_has(files, "/", "#address-cells") ||
-	    file_tree_has(files, "/", "compatible") || file_tree_has(files, "/", "cpus"))
+	if (find_tree_folder(files))
+		return attach_tree_folder(topology, files, find_tree_folder(files), options, error);
+	if (dt_is_folder(files, ""))
 		return attach_tree_folder(topology, files, "", options, error);
+	if (file_tree_has(files, "/bus", "amba"))
+		return error_set(error, -EINVAL, "give a folder or a tar that has sys/ in it",
+				 "it is the inside of /sys");
 	return error_set(error, -EINVAL, board_forms,
 			 "it holds neither a device tree nor a copy of /sys");
 }
@@ -121,7 +141,7 @@ static int attach_file(struct cskit_topology *topology, const struct board_optio
 	return error_set(
 		error, -EINVAL, board_forms,
 		"not a device tree, a dump or a board file: it has no DTB magic number, no "
-		"/dts-v1/ and no 'format:'");
+		"/dts-v1/ and no 'format:', and is no plain or gzipped tar");
 }
 
 static int attach(struct cskit_topology *topology, const struct board_options *options,
@@ -133,7 +153,7 @@ static int attach(struct cskit_topology *topology, const struct board_options *o
 	if (!path)
 		return attach_files(topology, open_machine(options, error), options, error);
 	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-		return attach_files(topology, file_tree_open_folder(path, error), options, error);
+		return attach_files(topology, dump_open_folder(path, error), options, error);
 	return attach_file(topology, options, error);
 }
 

@@ -33,7 +33,12 @@ def test_format_1_is_still_read(cskit):
     "tar -C ../board --format=pax -czf board sys proc dev dmesg.txt",
     "cp -a ../board . && rm board/cskit-dump.yaml",
     "tar -C ../board -cf - . . | gzip >board && head -c 9000 /dev/zero >>board",
-], ids=["cp", "plain-tar", "wrapped", "pax", "no-manifest", "repeated-and-padded"])
+    "mkdir -p board/tmp && cp -a ../board board/tmp",
+    "mkdir all && cp -a ../board all && touch all/._board all/README && tar -C all -cf board .",
+    "cp -a ../board . && cd board && rm proc/device-tree && mv sys/firm*/*/base proc/device-tree",
+    r"cp -a ../board . && (printf 'a\0'; tr '\n' '\r' <../board/dmesg.txt) >board/dmesg.txt",
+], ids=["cp", "plain-tar", "wrapped", "pax", "no-manifest", "repeated-and-padded",
+        "wrapped-folder", "beside-other-files", "tree-in-proc", "log-from-a-console"])
 def test_each_form_gives_the_same_answers(cskit, tmp_path, command):
     dump = Dump.read()
     dump.unprobe("tmc_etr0")
@@ -49,6 +54,32 @@ def test_each_form_gives_the_same_answers(cskit, tmp_path, command):
 
 def test_dump_can_come_through_a_pipe(cskit):
     assert cskit("doctor", "/dev/stdin", stdin=SAMPLE_DUMP.read_bytes()).returncode == 0
+
+
+def without(prefix):
+    dump = Dump.read()
+    dump.entries = {path: entry for path, entry in dump.entries.items()
+                    if not path.startswith(prefix)}
+    return dump
+
+
+def test_copy_of_the_bus_folders_alone_is_not_taken_for_a_dead_board(cskit, tmp_path):
+    result = cskit("doctor", without("sys/devices").unpack(tmp_path))
+
+    assert (result.returncode, result.stdout) == (3, "")
+    assert "not the folders in /sys/devices" in " ".join(result.stderr.split())
+
+
+def test_copy_without_the_tree_says_so(cskit, tmp_path):
+    board = board_of(cskit("doctor", "--json", without("sys/firmware").unpack(tmp_path)))
+
+    assert any("the device tree" in text for text in board["not_checked"])
+
+
+def test_sys_folder_itself_gets_a_hint(cskit, tmp_path):
+    result = cskit("doctor", Dump.read().unpack(tmp_path) / "sys")
+
+    assert result.returncode == 3 and "has sys/ in it" in result.stderr
 
 
 def with_entries(entries):

@@ -58,6 +58,26 @@ void file_tree_free(struct file_tree *tree)
 	free(tree);
 }
 
+int file_tree_enter(struct file_tree *tree, const char *name)
+{
+	int fd;
+
+	if (tree->memory) {
+		struct memory_node *node = memory_tree_find(tree->memory, name);
+
+		if (!node || node->type != FILE_FOLDER)
+			return -ENOTDIR;
+		tree->memory->root = node;
+		return 0;
+	}
+	fd = openat(tree->root_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return negative_errno();
+	close(tree->root_fd);
+	tree->root_fd = fd;
+	return 0;
+}
+
 bool file_tree_is_live(const struct file_tree *tree)
 {
 	return tree->live;

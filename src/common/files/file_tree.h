@@ -24,6 +24,9 @@ struct file_tree *file_tree_open_memory(struct memory_tree *memory, struct cskit
 void file_tree_free(struct file_tree *tree);
 DEFINE_CLEANUP(file_tree);
 
+/* Makes the folder @name, which is in the root and is no link, the new root. */
+int file_tree_enter(struct file_tree *tree, const char *name);
+
 bool file_tree_is_live(const struct file_tree *tree);
 /* Fails if its links took so much following that some reads were given up. */
 int file_tree_check_effort(const struct file_tree *tree, struct cskit_error *error);

@@ -26,10 +26,9 @@ static bool may_matter(const char *line)
 static bool add_lines(struct evidence *evidence, struct string_list *lines, char *text, bool all)
 {
 	while (text && lines->count < MAX_LINES) {
-		char *line = strsep(&text, "\n");
+		char *line = strsep(&text, "\r\n");
 
 		line[strnlen(line, MAX_LINE_LENGTH)] = '\0';
-		line[strcspn(line, "\r")] = '\0';
 		if (line[0] && (all || may_matter(line)) &&
 		    !string_list_add(&evidence->arena, lines, line))
 			return false;
@@ -41,10 +40,17 @@ static bool read_lines(struct evidence *evidence, const char *folder, const char
 		       struct string_list *lines, bool *found)
 {
 	AUTO_CLEAR(bytes) text = { 0 };
+	char *characters;
 
 	*found = file_tree_read(evidence->topology->files, folder, name, MEMORY_TREE_MAX_FILE,
 				&text) == 0;
-	return add_lines(evidence, lines, text.data, lines == &evidence->deferred);
+	characters = text.data;
+	/* A log from a serial console has stray NULs. */
+	for (size_t i = 0; i < text.size; i++) {
+		if (!characters[i])
+			characters[i] = ' ';
+	}
+	return add_lines(evidence, lines, characters, lines == &evidence->deferred);
 }
 
 static bool read_kernel_files(struct evidence *evidence)
@@ -131,11 +137,25 @@ static bool read_drivers(struct evidence *evidence, const char *folder)
 	return true;
 }
 
+static bool has_tree_nodes(const struct cskit_topology *topology)
+{
+	char parent[PATH_MAX], target[PATH_MAX];
+
+	vector_foreach_item(device, &topology->devices) {
+		if (device->probed &&
+		    file_tree_resolve(topology->files, device->probed->path, "..", parent) == 0 &&
+		    file_tree_read_link(topology->files, parent, "of_node", target) == 0)
+			return true;
+	}
+	return false;
+}
+
 int evidence_read(struct evidence *evidence, const struct cskit_topology *topology,
 		  struct cskit_error *error)
 {
 	evidence->topology = topology;
 	evidence->has_core = file_tree_has(topology->files, "/sys/bus", "coresight");
+	evidence->lacks_tree = !topology->tree && has_tree_nodes(topology);
 	evidence->hides_links = !topology->tree && !kernel_shows_links(topology);
 	evidence->bus_devices = arena_alloc(&evidence->arena, topology->devices.count + 1,
 					    sizeof(*evidence->bus_devices));
@@ -160,6 +180,8 @@ bool list_unseen(const struct evidence *evidence, struct arena *arena, struct st
 		const char *text;
 	} parts[] = {
 		{ evidence, "what has probed, which only a running board or a dump can show" },
+		{ !evidence || !evidence->lacks_tree,
+		  "the device tree, which this copy lacks, nor any device that has not probed" },
 		{ !evidence || evidence->has_log, "the kernel log, which only root can read" },
 		{ !evidence || evidence->has_deferred_list,
 		  "the list of deferred probes, which needs root, Linux 4.19 and debugfs" },

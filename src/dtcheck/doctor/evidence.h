@@ -17,6 +17,7 @@ struct evidence {
 	const struct cskit_topology *topology;
 	struct bus_device *bus_devices; /* by device index */
 	bool lists_amba, lists_platform, lists_drivers, has_core;
+	bool lacks_tree;  /* though the board has booted with one */
 	bool hides_links; /* there is neither a tree nor connections/ */
 	struct string_list drivers;
 

@@ -48,7 +48,8 @@ static void print_doctor_summary(const struct cskit_report *report, FILE *out)
 	if (report->ignored)
 		text_append(counts, sizeof(counts), ", %zu ignored", report->ignored);
 	fputs(report->findings.count ? "\n" : "", out);
-	terminal_paragraph(out, "", 4, "%s: %s.", topology_title(topology), counts);
+	terminal_put(out, topology_title(topology));
+	fprintf(out, ": %s.\n", counts);
 }
 
 static void add_board(struct report_writer *writer, const struct cskit_report *report)

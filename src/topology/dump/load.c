@@ -2,16 +2,34 @@
 #include "common/format/yaml_in.h"
 #include "common/text.h"
 #include "topology/dump/dump.h"
+#include "topology/read/readers.h"
+#include "topology/tree/folder.h"
 
-/* "tar cf a.tar board/" wraps everything in a folder. */
-static void enter_wrapper(struct memory_tree *tree)
+/* NULL if the root has no folder, several, or a link. */
+static const char *only_folder(const struct file_list *root)
 {
-	while (tree->root->children.count == 1) {
-		struct memory_node *only = tree->root->children.items[0];
+	const char *folder = NULL;
 
-		if (only->type != FILE_FOLDER || text_equal(only->name, "sys"))
+	vector_foreach(entry, &root->entries) {
+		if (entry->type == FILE_REGULAR)
+			continue;
+		if (folder || entry->type != FILE_FOLDER)
+			return NULL;
+		folder = entry->name;
+	}
+	return folder;
+}
+
+/* "tar cf a.tar board/" wraps everything in a folder, and a README may lie beside that. */
+static void enter_wrappers(struct file_tree *files)
+{
+	for (int depth = 0; depth < MEMORY_TREE_MAX_DEPTH && !dt_is_folder(files, ""); depth++) {
+		AUTO_CLEAR(file_list) root = { 0 };
+		const char *name =
+			file_tree_list(files, "/", ".", &root) == 0 ? only_folder(&root) : NULL;
+
+		if (!name || text_equal(name, "sys") || file_tree_enter(files, name) < 0)
 			return;
-		tree->root = only;
 	}
 }
 
@@ -64,9 +82,43 @@ struct file_tree *dump_load(const struct bytes *contents, struct cskit_error *er
 
 	if (!tree || archive_load(contents, tree, error) < 0)
 		return NULL;
-	enter_wrapper(tree);
 	files = file_tree_open_memory(TAKE(owned), error);
-	return files && check_links(files, tree, error) == 0 ? TAKE(files) : NULL;
+	if (!files)
+		return NULL;
+	enter_wrappers(files);
+	return check_links(files, tree, error) == 0 ? TAKE(files) : NULL;
+}
+
+struct file_tree *dump_open_folder(const char *path, struct cskit_error *error)
+{
+	struct file_tree *files = file_tree_open_folder(path, error);
+
+	if (files)
+		enter_wrappers(files);
+	return files;
+}
+
+static bool all_entries_dangle(const struct file_tree *files, const char *folder)
+{
+	AUTO_CLEAR(file_list) list = { 0 };
+
+	file_tree_list(files, folder, ".", &list);
+	vector_foreach(entry, &list.entries) {
+		if (file_tree_has(files, folder, entry->name))
+			return false;
+	}
+	return list.entries.count > 0;
+}
+
+int dump_check_complete(const struct file_tree *files, struct cskit_error *error)
+{
+	if (!all_entries_dangle(files, SYSFS_DEVICES) &&
+	    (file_tree_has(files, "/sys", "devices") ||
+	     !all_entries_dangle(files, "/sys/bus/amba/devices")))
+		return 0;
+	return error_set(
+		error, -ENOENT, "run 'cskit dump' on the board, or copy those folders too",
+		"it has the links in /sys/bus, but not the folders in /sys/devices that they lead to");
 }
 
 int dump_read_manifest(struct cskit_topology *topology, struct cskit_error *error)

@@ -92,3 +92,9 @@ int dt_flatten_folder(const struct file_tree *files, const char *folder, struct 
 	blob->data = TAKE(fdt);
 	return 0;
 }
+
+bool dt_is_folder(const struct file_tree *files, const char *folder)
+{
+	return file_tree_has(files, folder, "#address-cells") ||
+	       file_tree_has(files, folder, "compatible") || file_tree_has(files, folder, "cpus");
+}
