@@ -30,7 +30,8 @@ def shipped(corpus):
     return rows
 
 
-@pytest.mark.parametrize("fault", rows_of("faults.tsv"), ids=lambda fault: fault["id"])
+@pytest.mark.parametrize("fault", [pytest.param(row, id=row["id"])
+                                   for row in rows_of("faults.tsv")])
 def test_seeded_fault(cskit, tmp_path, fault):
     base = debian_dtb(fault["base"])
     faulty = shutil.copyfile(base, tmp_path / "faulty.dtb")
