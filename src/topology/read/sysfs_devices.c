@@ -25,14 +25,18 @@ static const struct dt_node *find_by_uevent(const struct cskit_topology *topolog
 
 const struct dt_node *follow_of_node(const struct cskit_topology *topology, const char *folder)
 {
-	char path[PATH_MAX];
+	static const char tree_base[] = "/firmware/devicetree/base/";
+	char real[PATH_MAX], target[PATH_MAX];
+	const char *base = NULL;
 
 	if (!topology->tree)
 		return NULL;
-	if (file_tree_resolve(topology->files, folder, "of_node", path) < 0 ||
-	    !text_starts_with(path, SYSFS_TREE "/"))
-		return find_by_uevent(topology, folder);
-	return devicetree_find_path(topology->tree, path + strlen(SYSFS_TREE));
+	/* The link is read and not followed, since a copy may have the tree elsewhere. */
+	if (file_tree_resolve(topology->files, folder, ".", real) == 0 &&
+	    file_tree_read_link(topology->files, real, "of_node", target) == 0)
+		base = strstr(target, tree_base);
+	return base ? devicetree_find_path(topology->tree, base + strlen(tree_base) - 1)
+		    : find_by_uevent(topology, folder);
 }
 
 static int read_number(const struct file_tree *files, const char *folder, const char *name,
