@@ -7,3 +7,4 @@ SAMPLE = REPOSITORY / "examples/capture"
 # As "qemu-aarch64 -singlestep" and trc_pkt_lister count them.
 INSTRUCTIONS = 62240
 RANGES = 14942
+BRANCHES = 11794

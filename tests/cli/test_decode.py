@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sample import INSTRUCTIONS, RANGES, SAMPLE
+from sample import BRANCHES, INSTRUCTIONS, RANGES, SAMPLE
 from vboard import expand_ranges, lister_ranges, single_step_addresses
 
 
@@ -19,20 +19,27 @@ def test_summary_is_the_default_view(cskit):
     assert (result.returncode, result.stderr) == (0, "")
     lines = result.stdout.splitlines()
     assert lines[0] == "Buffer tmc_etr0: 13,056 bytes, not wrapped"
-    assert lines[3].split() == ["etm1", "1", "0x12", "12,124", f"{INSTRUCTIONS:,}", f"{RANGES:,}"]
+    assert lines[3].split() == ["etm1", "1", "0x12", "12,124", f"{INSTRUCTIONS:,}", f"{BRANCHES:,}",
+                                "3", "1.56"]
+    assert f"{INSTRUCTIONS:,} instructions in {RANGES:,} ranges." in lines
     assert result.stdout.isascii() and max(map(len, lines)) <= 80
 
 
 def test_summary_as_json(cskit):
     counts = {"instructions": INSTRUCTIONS, "ranges": RANGES}
-    losses = {"unsynced_bytes": 0, "overflows": 0, "missing_code": 0, "errors": 0}
+    losses = dict.fromkeys(["unsynced_bytes", "overflows", "missing_code", "errors", "misfits",
+                            "unknown_paths", "unknown_path_instructions", "unsupported",
+                            "other_processes"], 0)
 
     assert json.loads(cskit("decode", "--json", SAMPLE).stdout) == {
         "schema": 1, **counts, "warnings": [],
-        "buffers": [{"name": "tmc_etr0", "bytes": 13056, "wrapped": False}],
+        "buffers": [{"name": "tmc_etr0", "bytes": 13056, "wrapped": False,
+                     "ids_without_source": []}],
         "sources": [{"name": "etm1", "cpu": 1, "buffer": "tmc_etr0", "trace_id": 0x12,
-                     "engine": "opencsd", "bytes": 12124, **counts, **losses,
-                     "messages": 0, "other_processes": 0}],
+                     "engine": "native", "bytes": 12124, "sync_points": 3, **counts,
+                     "branches": BRANCHES, "bits_per_instruction": 1.558,
+                     "time": {"first": "0x493f8825", "last": "0x49426e5d", "span": 190008},
+                     "messages": 0, "missing_code_at": [], **losses}],
     }
 
 
@@ -67,7 +74,9 @@ def test_other_ways_to_name_the_folder(cskit, name):
 @pytest.mark.parametrize("arguments, complaint", [
     (["decode"], "say which trace"),
     (["decode", "a", "b"], "unexpected argument 'b'"),
-    (["decode", "--view", "rnages", "a"], "--view takes summary or ranges, not 'rnages'"),
+    (["decode", "--view", "rnages", "a"], "--view takes summary, packets or ranges, not 'rnages'"),
+    (["decode", "--engine", "fast", "a"], "--engine takes auto, native or opencsd"),
+    (["decode", "--threads", "0", "a"], "--threads takes a number from 1 up"),
     (["decode", "a", "--view"], "--view needs a value"),
     (["decode", "--format", "xml", "a"], "--format takes text or json"),
     (["decode", "--nonesuch", "a"], "unknown option --nonesuch"),

@@ -3,10 +3,15 @@
 import csv
 import hashlib
 import json
+import re
 
 import pytest
 
 from locations import CORPUS
+
+# Every other ETMv4 or ETE set must run on the native engine.
+NOT_ONLY_A64 = {"opencsd-ete/ete_ip", "opencsd/armv8_1m_branches"}
+NEEDS_OPENCSD_1_8 = "opencsd/armv8_1m_branches"
 
 
 def expectations():
@@ -24,6 +29,12 @@ def digest(listing):
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def etm4_and_ete_names(snapshot):
+    texts = [file.read_text() for file in snapshot.glob("*.ini")]
+    return {re.search(r"^name *= *(\S+)", text, re.MULTILINE)[1] for text in texts
+            if re.search(r"^type *= *(ETM4|ETE)", text, re.MULTILINE)}
+
+
 @pytest.mark.parametrize("expected", expectations())
 def test_snapshot(cskit, corpus, expected):
     snapshot = corpus / "snapshots" / expected["snapshot"]
@@ -34,15 +45,19 @@ def test_snapshot(cskit, corpus, expected):
     has_content = report["ranges"] or any(source["messages"] for source in report["sources"])
     assert summary.returncode == listing.returncode == (0 if has_content else 1)
     assert report["ranges"] == sum(line[0] != "#" for line in listing.stdout.splitlines())
-    # Debian 12's OpenCSD is known to get the others wrong.
-    if expected["opencsd_1.3.3"] == "same":
-        assert report["ranges"] == int(expected["ranges"])
-        assert report["instructions"] == int(expected["instructions"])
-        assert digest(listing.stdout) == expected["digest"]
+    if expected["snapshot"] == NEEDS_OPENCSD_1_8 and not has_content:
+        assert re.search(r"OpenCSD 1\.[3-7]\S* does not know the loop branches of Armv8.1-M",
+                         " ".join(summary.stderr.split()))
+        return
+    assert report["ranges"] == int(expected["ranges"])
+    assert report["instructions"] == int(expected["instructions"])
+    assert digest(listing.stdout) == expected["digest"]
+    native = set() if expected["snapshot"] in NOT_ONLY_A64 else etm4_and_ete_names(snapshot)
+    for source in report["sources"]:
+        assert (source["engine"] == "native") == (source["name"] in native)
 
 
 def test_juno_kernel_trace(cskit, corpus):
     lines = cskit("decode", corpus / "snapshots/csal/Juno").stdout.splitlines()
 
-    [total] = [line.split() for line in lines if line.startswith("total")]
-    assert total[-2:] == ["64,978", "10,352"]
+    assert "64,978 instructions in 10,352 ranges." in lines

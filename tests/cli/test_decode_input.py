@@ -135,8 +135,13 @@ def test_pipe_in_place_of_a_file_does_not_hang(cskit, folder, file):
     assert_fails(cskit("decode", folder), 3, file, "not a regular file")
 
 
-@pytest.mark.parametrize("name, cause", [("nonesuch", "No such file"), (BUFFER, "not a folder")])
-def test_not_a_snapshot(cskit, name, cause):
+@pytest.mark.parametrize("name, cause", [
+    ("nonesuch", "No such file"),
+    ("code", "not a snapshot: it has no snapshot.ini"),
+    ("code/00-small", "not a trace: it is an ELF file"),
+    ("trace.ini", "not a trace: it is text"),
+])
+def test_not_a_trace(cskit, name, cause):
     assert_fails(cskit("decode", SAMPLE / name), 3, f"{SAMPLE / name}: {cause}")
 
 

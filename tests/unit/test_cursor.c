@@ -1,4 +1,4 @@
-/* The events that a few ETMv4 packets become. */
+/* The events that a few ETMv4 packets become, on either engine. */
 #include <inttypes.h>
 
 #include "common/text.h"
@@ -37,29 +37,34 @@ static void describe(const struct cskit_event *event, char *text, size_t size)
 		text_append(text, size, " other");
 }
 
-static void yields(void **state)
+static void assert_yields(const struct packet_case *row, enum engine_choice engine)
 {
-	const struct packet_case *row = *state;
 	const struct trace_buffer buffer = { .data = { (const uint8_t *)row->packets, row->size } };
 	struct trace_source source = { .name = "etm0",
 				       .buffer = &buffer,
 				       .config = { .protocol = PROTOCOL_ETM4,
 						   .control = COUNTS_CYCLES_AND_TIME,
 						   .idr = { 0x28000ea1, 0x4100f403, 0x488 } } };
-	const struct cskit_trace trace = { .sources = { (struct trace_source *[]){ &source }, 1,
-							1 } };
+	const struct cskit_trace trace = {
+		.sources = { (struct trace_source *[]){ &source }, 1, 1 }, .engine = engine
+	};
 	struct cskit_error error;
 	AUTO(cskit_cursor) cursor = cskit_cursor_new(&trace, 0, &error);
 	const struct cskit_event *events;
 	char text[256] = "";
 
-	if (!WITH_OPENCSD)
-		skip();
 	for (int count; (count = cskit_cursor_next(cursor, &events, &error)) > 0;) {
 		for (int i = 0; i < count; i++)
 			describe(&events[i], text, sizeof(text));
 	}
 	assert_string_equal(text + 1, row->events);
+}
+
+static void yields(void **state)
+{
+	assert_yields(*state, ENGINE_NATIVE);
+	if (WITH_OPENCSD)
+		assert_yields(*state, ENGINE_OPENCSD);
 }
 
 #define YIELDS(title, packets, events)                                                             \
