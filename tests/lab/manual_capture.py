@@ -12,11 +12,13 @@ BRANCH_BROADCAST = 1 << 4
 CYCLE_COUNTS = 1 << 5
 CONTEXT_IDS = 1 << 6
 TIMESTAMPS = 1 << 11
+RETURN_STACK = 1 << 12
 START_AT_ONCE = 1 << 27
 EXCLUDE_KERNEL = 1 << 30
 USER_MODE = EXCLUDE_KERNEL | START_AT_ONCE | TIMESTAMPS | CONTEXT_IDS
 
-ONLY_THE_WORKLOAD = {"addr_idx": "0", "addr_range": f"{WORKLOAD_ADDRESS:#x} 0x10100000"}
+# A setting is the name of an ETM's attribute, a space, and what the shell is to echo into it.
+ONLY_THE_WORKLOAD = ("addr_idx 0", f"addr_range {WORKLOAD_ADDRESS:#x} 0x10100000")
 
 DEVICES = "/sys/bus/coresight/devices"
 _SAVED_ETM_SETTINGS = ["mode", "syncfreq", "ns_exlevel_vinst", "s_exlevel_vinst"]
@@ -34,31 +36,30 @@ def capture(
     *,
     sink: str = "tmc_etr0",
     cpus: Sequence[int] = (1,),
-    settings: Mapping[str, str] = ONLY_THE_WORKLOAD,
+    settings: Sequence[str] = ONLY_THE_WORKLOAD,
     mode: int = USER_MODE,
     workload: str = "small",
 ) -> str:
     """Trace a command into a snapshot that holds one workload's code. Return what it printed."""
     etms = [f"etm{cpu}" for cpu in cpus]
-    saved = _read(board, [f"{etm}/{name}" for etm in etms for name in _SAVED_ETM_SETTINGS])
-    setup = {"reset": "1", "mode": f"{mode:#x}", "syncfreq": "0xa", **settings}
+    saved = _read(board, _for_each(etms, _SAVED_ETM_SETTINGS))
+    start = [*_for_each(etms, ["reset 1", f"mode {mode:#x}", "syncfreq 0xa", *settings]),
+             f"{sink}/enable_sink 1", *_for_each(etms, ["enable_source 1"])]
+    stop = [*_for_each(etms, ["enable_source 0"]), f"{sink}/enable_sink 0",
+            *_for_each(etms, ["reset 1"]), *map(" ".join, saved.items())]
     try:
-        _write(board, {f"{etm}/{name}": value for etm in etms for name, value in setup.items()})
-        _write(board, {f"{sink}/enable_sink": "1", **_to_each(etms, "enable_source", "1")})
-        output = _run(board, command)
+        output = _run(board, f"{_writes(start)}\n{command}")
         _write_snapshot_metadata(board, snapshot, cpus, WORKLOADS / workload)
     finally:
-        _write(board, {**_to_each(etms, "enable_source", "0"), f"{sink}/enable_sink": "0",
-                       **_to_each(etms, "reset", "1"), **saved})
-        _run(board, f"dd if=/dev/{sink} of=/out/trace.bin bs=256k")
+        _run(board, f"{_writes(stop)}\ndd if=/dev/{sink} of=/out/trace.bin bs=256k")
     buffer = board.out / "trace.bin"
     (snapshot / "trace.bin").write_bytes(buffer.read_bytes())
     buffer.unlink()
     return output
 
 
-def _to_each(devices: Sequence[str], attribute: str, value: str) -> dict[str, str]:
-    return {f"{device}/{attribute}": value for device in devices}
+def _for_each(devices: Sequence[str], suffixes: Sequence[str]) -> list[str]:
+    return [f"{device}/{suffix}" for device in devices for suffix in suffixes]
 
 
 def _run(board: Board, script: str) -> str:
@@ -72,8 +73,9 @@ def _read(board: Board, attributes: Sequence[str]) -> dict[str, str]:
     return dict(zip(attributes, values, strict=True))
 
 
-def _write(board: Board, values: Mapping[str, str]) -> None:
-    _run(board, "\n".join(f"echo {value} >{attribute}" for attribute, value in values.items()))
+def _writes(settings: Sequence[str]) -> str:
+    pairs = (setting.split(maxsplit=1) for setting in settings)
+    return "\n".join(f"echo {value} >{attribute}" for attribute, value in pairs)
 
 
 def _write_snapshot_metadata(board: Board, folder: Path, cpus: Sequence[int], code: Path) -> None:

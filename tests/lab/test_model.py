@@ -42,7 +42,7 @@ def test_trace_equals_the_single_step_log(
 def test_branch_broadcast_with_cycle_counts(tmp_path: Path, small_path: list[int]) -> None:
     threshold = 0x100
     mode = manual_capture.USER_MODE | manual_capture.BRANCH_BROADCAST | manual_capture.CYCLE_COUNTS
-    settings = {**manual_capture.ONLY_THE_WORKLOAD, "cyc_threshold": f"{threshold:#x}"}
+    settings = [*manual_capture.ONLY_THE_WORKLOAD, f"cyc_threshold {threshold:#x}"]
     # The driver cannot set cyc_threshold back to 0, so this needs a board of its own.
     with Board("legacy") as board:
         capture(board, tmp_path, "taskset 2 small")

@@ -13,6 +13,8 @@ struct encoding {
 	uint32_t value;
 };
 
+static const struct encoding direct_call = { 0xfc000000, 0x94000000 };
+static const struct encoding indirect_call = { 0xfffffc1f, 0xd63f0000 };
 static const struct encoding load_or_store = { 0xbe000000, 0xb8000000 };
 static const struct encoding word_load = { 0xffc00000, 0xb9400000 };
 static const struct encoding signed_word_load = { 0xffc00000, 0xb9800000 };
@@ -44,6 +46,11 @@ enum flow a64_flow(uint32_t opcode)
 			return flows[i].flow;
 	}
 	return FLOW_SEQUENTIAL;
+}
+
+bool a64_is_call(uint32_t opcode)
+{
+	return matches(opcode, direct_call) || matches(opcode, indirect_call);
 }
 
 bool a64_may_access_device(uint32_t opcode)

@@ -20,6 +20,9 @@ enum flow {
 
 enum flow a64_flow(uint32_t opcode);
 
+/* BL or BLR */
+bool a64_is_call(uint32_t opcode);
+
 /* A 32-bit or 64-bit LDR or STR that is not based on the stack pointer. */
 bool a64_may_access_device(uint32_t opcode);
 

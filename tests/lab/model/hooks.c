@@ -137,6 +137,7 @@ static qemu_memory_callback *hook_for(const struct qemu_instruction *instruction
 static void on_translate(uint64_t plugin, struct qemu_block *translated)
 {
 	size_t count = qemu_plugin_tb_n_insns(translated);
+	uint32_t last_opcode = opcode_of(qemu_plugin_tb_get_insn(translated, count - 1));
 	/* Never freed: QEMU does not say when it drops one block. */
 	struct block *block = malloc(sizeof(*block));
 
@@ -145,7 +146,8 @@ static void on_translate(uint64_t plugin, struct qemu_block *translated)
 		abort();
 	block->start = qemu_plugin_tb_vaddr(translated);
 	block->end = block->start + count * A64_INSTRUCTION_SIZE;
-	block->flow = a64_flow(opcode_of(qemu_plugin_tb_get_insn(translated, count - 1)));
+	block->flow = a64_flow(last_opcode);
+	block->ends_in_call = a64_is_call(last_opcode);
 	qemu_plugin_register_vcpu_tb_exec_cb(translated, on_block, QEMU_CALLBACK_USES_NO_REGISTERS,
 					     block);
 	if (block->start < MODULES_START)

@@ -164,8 +164,9 @@ void encode_sync(struct packet_encoder *encoder, bool counts_cycles, uint32_t cy
 	put_byte(encoder, counts_cycles ? INFO_COUNTS_CYCLES : 0);
 	if (counts_cycles)
 		put_number(encoder, cycle_threshold);
-	/* A decoder may start here, so nothing after it can refer to an earlier address. */
+	/* A decoder may start here, so nothing after it can refer to an earlier packet. */
 	memset(encoder->address_history, 0, sizeof(encoder->address_history));
+	encoder->has_sent_time = false;
 }
 
 void encode_trace_on(struct packet_encoder *encoder)
@@ -245,11 +246,22 @@ void encode_exception_return(struct packet_encoder *encoder)
 	begin_packet(encoder, HEADER_EXCEPTION_RETURN);
 }
 
+/* A timestamp leaves out the high bits that it shares with the one before. */
 void encode_timestamp(struct packet_encoder *encoder, uint64_t time)
 {
+	uint64_t changed_bits = encoder->has_sent_time ? time ^ encoder->sent_time : UINT64_MAX;
+
+	encoder->has_sent_time = true;
+	encoder->sent_time = time;
 	begin_packet(encoder, HEADER_TIMESTAMP);
-	for (int i = 0; i < TIMESTAMP_CONTINUED_BYTES; i++, time >>= BITS_PER_BYTE_OF_NUMBER)
+	for (int i = 0; i < TIMESTAMP_CONTINUED_BYTES; i++, time >>= BITS_PER_BYTE_OF_NUMBER) {
+		changed_bits >>= BITS_PER_BYTE_OF_NUMBER;
+		if (!changed_bits) {
+			put_byte(encoder, time & ~MORE_BYTES);
+			return;
+		}
 		put_byte(encoder, time | MORE_BYTES);
+	}
 	put_byte(encoder, time);
 }
 

@@ -36,6 +36,8 @@ struct packet_encoder {
 	uint64_t address_history[ADDRESS_HISTORY_LENGTH]; /* newest first */
 	uint32_t atoms; /* not yet in a packet; the oldest is bit 0, and 1 means taken */
 	unsigned int atom_count;
+	bool has_sent_time; /* since the last sync */
+	uint64_t sent_time;
 	uint64_t bytes_since_sync;
 	uint8_t fifo[ENCODER_FIFO_SIZE];
 	size_t fifo_length;

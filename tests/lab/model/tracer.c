@@ -14,6 +14,8 @@ void tracer_enable(struct tracer *tracer, const struct tracer_config *config,
 		.time = tracer->time,
 		.enabled = true,
 		.config = *config,
+		.watches_every_cycle = resources_are_counting(&config->resources) ||
+				       config->timestamp_event != EVENT_NEVER,
 	};
 	packet_encoder_init(&tracer->encoder, consume, context);
 }
@@ -34,22 +36,25 @@ static struct execution_context context_at(const struct tracer *tracer, uint64_t
 	};
 }
 
-static bool context_changed(const struct tracer *tracer, const struct execution_context *context)
+static bool context_changed(const struct tracer *tracer)
 {
+	const struct execution_context *context = &tracer->context;
+
 	return context->exception_level != tracer->sent_context.exception_level ||
 	       (context->has_context_id && context->context_id != tracer->sent_context.context_id);
 }
 
 static void send_context(struct tracer *tracer, uint64_t address)
 {
-	tracer->sent_context = context_at(tracer, address);
-	encode_address_with_context(&tracer->encoder, address, &tracer->sent_context);
+	tracer->sent_context = tracer->context;
+	encode_address_with_context(&tracer->encoder, address, &tracer->context);
 }
 
 static void send_timestamp(struct tracer *tracer)
 {
 	if (tracer->config.traces_timestamps)
 		encode_timestamp(&tracer->encoder, tracer->time);
+	tracer->owes_timestamp = false;
 }
 
 /* Returns whether it synchronised. */
@@ -66,43 +71,91 @@ static bool sync_if_due(struct tracer *tracer)
 	return true;
 }
 
-static void start_viewing(struct tracer *tracer, uint64_t address)
+/* Gives a decoder all that it needs to begin at @address. */
+static void send_starting_point(struct tracer *tracer, uint64_t address)
 {
-	sync_if_due(tracer);
-	encode_trace_on(&tracer->encoder);
 	send_context(tracer, address);
 	send_timestamp(tracer);
+	return_stack_clear(&tracer->return_stack);
+}
+
+static void start_viewing(struct tracer *tracer, uint64_t address)
+{
+	tracer->viewing = true;
+	sync_if_due(tracer);
+	encode_trace_on(&tracer->encoder);
+	send_starting_point(tracer, address);
+}
+
+static struct signals signals_at(const struct tracer *tracer, uint64_t address)
+{
+	const struct tracer_config *config = &tracer->config;
+
+	return resources_sample(&config->resources,
+				comparators_match(&config->comparators, address, &tracer->context));
+}
+
+static bool is_wanted(const struct tracer *tracer, const struct signals *signals)
+{
+	return view_filter_passes(&tracer->config.filter, &tracer->config.resources, signals,
+				  tracer->context.exception_level);
 }
 
 /* Execution goes on at @address. A decoder can work that out unless it @needs_address. */
 static void continue_at(struct tracer *tracer, uint64_t address, bool needs_address)
 {
-	struct execution_context context = context_at(tracer, address);
-	bool was_viewing = tracer->viewing;
+	struct signals signals;
 
-	tracer->viewing = view_filter_passes(&tracer->config.filter, address, &context);
-	if (!was_viewing) {
-		if (tracer->viewing)
+	tracer->context = context_at(tracer, address);
+	signals = signals_at(tracer, address);
+	if (!tracer->viewing) {
+		if (is_wanted(tracer, &signals))
 			start_viewing(tracer, address);
 		return;
 	}
-	if (!context_changed(tracer, &context)) {
+	tracer->viewing = is_wanted(tracer, &signals);
+	if (!context_changed(tracer)) {
 		if (needs_address)
 			encode_address(&tracer->encoder, address);
 	} else if (tracer->viewing) {
 		send_context(tracer, address);
 	}
-	if (tracer->viewing && sync_if_due(tracer)) {
-		send_context(tracer, address);
+	if (tracer->viewing && sync_if_due(tracer))
+		send_starting_point(tracer, address);
+	else if (tracer->owes_timestamp)
 		send_timestamp(tracer);
-	}
 }
 
-/* Every traced instruction takes one cycle. */
 static void spend_cycles(struct tracer *tracer, uint64_t instructions)
 {
 	if (tracer->viewing && tracer->config.counts_cycles)
 		tracer->unreported_cycles += (uint32_t)instructions;
+}
+
+static void run_one_cycle(struct tracer *tracer, uint64_t address)
+{
+	struct tracer_config *config = &tracer->config;
+	struct signals signals = signals_at(tracer, address);
+
+	if (!tracer->viewing && is_wanted(tracer, &signals))
+		start_viewing(tracer, address);
+	if (resources_fire(&config->resources, config->timestamp_event, &signals))
+		tracer->owes_timestamp = true;
+	view_filter_start_or_stop(&config->filter, &signals.matches);
+	resources_end_cycle(&config->resources, &signals);
+	spend_cycles(tracer, 1);
+}
+
+/* The instructions from @start to @end, exclusive, have run. Each takes one cycle. */
+static void run_instructions(struct tracer *tracer, uint64_t start, uint64_t end)
+{
+	if (!tracer->watches_every_cycle &&
+	    !comparators_have_edge(&tracer->config.comparators, start, end)) {
+		spend_cycles(tracer, (end - start) / A64_INSTRUCTION_SIZE);
+		return;
+	}
+	for (uint64_t address = start; address < end; address += A64_INSTRUCTION_SIZE)
+		run_one_cycle(tracer, address);
 }
 
 static void send_branch(struct tracer *tracer, enum flow flow, bool taken)
@@ -119,21 +172,45 @@ static void send_branch(struct tracer *tracer, enum flow flow, bool taken)
 		encode_exception_return(&tracer->encoder);
 }
 
+/* Follows a traced branch on the return stack. Returns whether that predicts its @target. */
+static bool predict_return(struct tracer *tracer, const struct block *block, uint64_t target)
+{
+	if (!tracer->config.predicts_returns)
+		return false;
+	if (block->ends_in_call) {
+		return_stack_push(&tracer->return_stack, block->end);
+		return false;
+	}
+	/* A decoder does not pop when it gets an address, and a new context comes with one. */
+	if (block->flow != FLOW_INDIRECT_BRANCH || tracer->context_id != tracer->context.context_id)
+		return false;
+	return return_stack_pop_if(&tracer->return_stack, target);
+}
+
+static bool needs_target_address(struct tracer *tracer, const struct block *block, uint64_t target)
+{
+	if (tracer->config.broadcasts_branches)
+		return block->flow != FLOW_ISB;
+	if (predict_return(tracer, block, target))
+		return false;
+	return block->flow == FLOW_INDIRECT_BRANCH || block->flow == FLOW_EXCEPTION_RETURN;
+}
+
 /* The current block has run to its end, and the next instruction is at @next_address. */
 static void retire_block(struct tracer *tracer, uint64_t next_address)
 {
 	const struct block *block = tracer->current;
-	enum flow flow = block->flow;
-	bool taken = flow != FLOW_CONDITIONAL_BRANCH || next_address != block->end;
-	bool is_indirect = flow == FLOW_INDIRECT_BRANCH || flow == FLOW_EXCEPTION_RETURN;
-	bool is_broadcast = tracer->config.broadcasts_branches && taken && flow != FLOW_ISB;
+	bool taken = block->flow != FLOW_CONDITIONAL_BRANCH || next_address != block->end;
+	bool needs_address = false;
 
-	spend_cycles(tracer, block_instruction_count(block));
-	if (flow == FLOW_SEQUENTIAL || flow == FLOW_SYSTEM_CALL)
+	run_instructions(tracer, block->start, block->end);
+	if (block->flow == FLOW_SEQUENTIAL || block->flow == FLOW_SYSTEM_CALL)
 		return;
-	if (tracer->viewing)
-		send_branch(tracer, flow, taken);
-	continue_at(tracer, next_address, is_indirect || is_broadcast);
+	if (tracer->viewing) {
+		send_branch(tracer, block->flow, taken);
+		needs_address = taken && needs_target_address(tracer, block, next_address);
+	}
+	continue_at(tracer, next_address, needs_address);
 }
 
 void tracer_enter_block(struct tracer *tracer, const struct block *block)
@@ -176,7 +253,7 @@ void tracer_take_exception(struct tracer *tracer, enum exception_vector vector,
 	type = infer_exception_type(block, vector, return_address);
 	/* QEMU takes interrupts between blocks, so only a data fault cuts one short. */
 	if (type == EXCEPTION_DATA_FAULT)
-		spend_cycles(tracer, (return_address - block->start) / A64_INSTRUCTION_SIZE);
+		run_instructions(tracer, block->start, return_address);
 	else
 		retire_block(tracer, return_address);
 	if (tracer->viewing) {

@@ -1,9 +1,15 @@
-/* Turns what one CPU executes into packets. It knows neither QEMU nor the ETM's registers. */
+/*
+ * Turns what one CPU executes into packets. It knows neither QEMU nor the ETM's registers.
+ *
+ * Trace can start at any instruction. It can end only at a waypoint (a branch, an ISB or an
+ * exception), because no packet tells a decoder to stop sooner.
+ */
 #ifndef MODEL_TRACER_H
 #define MODEL_TRACER_H
 
 #include "a64.h"
 #include "packet_encoder.h"
+#include "return_stack.h"
 #include "view_filter.h"
 
 /* Instructions that run in sequence, unless one of them faults. */
@@ -11,6 +17,7 @@ struct block {
 	uint64_t start;
 	uint64_t end;	/* exclusive */
 	enum flow flow; /* of the last instruction */
+	bool ends_in_call;
 };
 
 /* In the order of the vector table. */
@@ -27,8 +34,13 @@ struct tracer_config {
 	bool counts_cycles;
 	bool traces_context_ids;
 	bool traces_timestamps;
+	bool predicts_returns;
+	uint8_t timestamp_event;
 	uint32_t cycle_threshold;
 	uint64_t sync_period; /* in bytes; 0 for no periodic sync */
+	struct comparators comparators;
+	/* These two hold state as well, which changes as instructions run. */
+	struct resources resources;
 	struct view_filter filter;
 };
 
@@ -40,9 +52,13 @@ struct tracer {
 	bool enabled;
 	struct tracer_config config;
 	struct packet_encoder encoder;
+	struct return_stack return_stack;
+	bool watches_every_cycle;
 	bool has_synced;
-	bool viewing;		     /* the current instructions pass the filter */
+	bool owes_timestamp;
+	bool viewing;		     /* the instructions up to the next waypoint are traced */
 	const struct block *current; /* has started, and its outcome is not known yet; or NULL */
+	struct execution_context context; /* since the last waypoint */
 	struct execution_context sent_context;
 	uint32_t unreported_cycles;
 };

@@ -2,29 +2,27 @@
 
 #include "bits.h"
 
-static bool range_matches(const struct address_range *range, uint64_t address,
-			  const struct execution_context *context)
+static bool is_started(const struct view_filter *filter, const struct matches *matches)
 {
-	return !(range->ignored_levels & BIT(context->exception_level)) &&
-	       address >= range->first && address <= range->last;
+	return filter->started || (matches->addresses & filter->start_addresses);
 }
 
-bool view_filter_passes(const struct view_filter *filter, uint64_t address,
-			const struct execution_context *context)
+static bool is_included(const struct view_filter *filter, const struct matches *matches)
 {
-	bool has_include_range = false;
-	bool included = false;
+	return !(matches->ranges & filter->excluded_ranges) &&
+	       (!filter->included_ranges || (matches->ranges & filter->included_ranges));
+}
 
-	if (!filter->enabled || (filter->excluded_levels & BIT(context->exception_level)))
-		return false;
-	for (size_t i = 0; i < ADDRESS_RANGE_COUNT; i++) {
-		const struct address_range *range = &filter->ranges[i];
-		bool matches = range_matches(range, address, context);
+bool view_filter_passes(const struct view_filter *filter, const struct resources *resources,
+			const struct signals *signals, unsigned int exception_level)
+{
+	return !(filter->excluded_levels & BIT(exception_level)) &&
+	       is_started(filter, &signals->matches) && is_included(filter, &signals->matches) &&
+	       resources_fire(resources, filter->enabling_event, signals);
+}
 
-		if (range->excludes && matches)
-			return false;
-		has_include_range |= range->includes;
-		included |= range->includes && matches;
-	}
-	return included || !has_include_range;
+void view_filter_start_or_stop(struct view_filter *filter, const struct matches *matches)
+{
+	filter->started =
+		is_started(filter, matches) && !(matches->addresses & filter->stop_addresses);
 }

@@ -1,26 +1,25 @@
-/* Decides which instructions are traced: the ETM's ViewInst function. */
+/* Decides which instructions are to be traced: the ETM's ViewInst function. */
 #ifndef MODEL_VIEW_FILTER_H
 #define MODEL_VIEW_FILTER_H
 
-#include "packet_encoder.h"
+#include "resources.h"
 
-#define ADDRESS_RANGE_COUNT 4u
-
-struct address_range {
-	uint64_t first;
-	uint64_t last;
-	uint32_t ignored_levels; /* a bit for each exception level at which it never matches */
-	bool includes;
-	bool excludes;
-};
-
+/* The masks have a bit for each exception level, range or address comparator. */
 struct view_filter {
-	bool enabled;
-	uint32_t excluded_levels; /* a bit for each exception level */
-	struct address_range ranges[ADDRESS_RANGE_COUNT];
+	uint8_t enabling_event;
+	uint32_t excluded_levels;
+	uint32_t included_ranges; /* with none, everything is included */
+	uint32_t excluded_ranges;
+	uint32_t start_addresses;
+	uint32_t stop_addresses;
+	bool started;
 };
 
-bool view_filter_passes(const struct view_filter *filter, uint64_t address,
-			const struct execution_context *context);
+/* The instructions at a start address and at a stop address both pass. */
+bool view_filter_passes(const struct view_filter *filter, const struct resources *resources,
+			const struct signals *signals, unsigned int exception_level);
+
+/* An instruction with these @matches has run. */
+void view_filter_start_or_stop(struct view_filter *filter, const struct matches *matches);
 
 #endif

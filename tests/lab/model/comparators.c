@@ -1,0 +1,46 @@
+#include "comparators.h"
+
+#include "a64.h"
+#include "bits.h"
+
+static bool applies(const struct address_comparator *comparator, unsigned int exception_level,
+		    bool context_id_matches)
+{
+	return !(comparator->ignored_levels & BIT(exception_level)) &&
+	       (context_id_matches || !comparator->needs_context_id);
+}
+
+struct matches comparators_match(const struct comparators *comparators, uint64_t address,
+				 const struct execution_context *context)
+{
+	bool id_matches =
+		!((context->context_id ^ comparators->context_id) & comparators->context_id_mask);
+	unsigned int level = context->exception_level;
+	struct matches matches = { .context_ids = id_matches };
+
+	for (unsigned int i = 0; i < comparators->address_count; i += 2) {
+		const struct address_comparator *low = &comparators->addresses[i];
+		const struct address_comparator *high = low + 1;
+
+		if (address == low->address && applies(low, level, id_matches))
+			matches.addresses |= BIT(i);
+		if (address == high->address && applies(high, level, id_matches))
+			matches.addresses |= BIT(i + 1);
+		/* The architecture leaves open what a pair with different attributes does. */
+		if (address >= low->address && address <= high->address &&
+		    applies(low, level, id_matches))
+			matches.ranges |= BIT(i / 2);
+	}
+	return matches;
+}
+
+bool comparators_have_edge(const struct comparators *comparators, uint64_t start, uint64_t end)
+{
+	for (unsigned int i = 0; i < comparators->address_count; i++) {
+		uint64_t address = comparators->addresses[i].address;
+
+		if (address >= start - A64_INSTRUCTION_SIZE && address < end)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,35 @@
+/* The ETM's comparators: eight for addresses, which pair up as four ranges, and one context ID. */
+#ifndef MODEL_COMPARATORS_H
+#define MODEL_COMPARATORS_H
+
+#include "packet_encoder.h"
+
+#define ADDRESS_COMPARATOR_COUNT 8u
+
+struct address_comparator {
+	uint64_t address;
+	uint32_t ignored_levels; /* a bit for each exception level at which it never matches */
+	bool needs_context_id;
+};
+
+struct comparators {
+	struct address_comparator addresses[ADDRESS_COMPARATOR_COUNT];
+	unsigned int address_count; /* even; the rest hold 0, where no code runs */
+	uint32_t context_id;
+	uint32_t context_id_mask; /* the bits that are compared */
+};
+
+/* What matches one instruction, with a bit for each comparator or range. */
+struct matches {
+	uint32_t addresses;
+	uint32_t ranges;
+	uint32_t context_ids;
+};
+
+struct matches comparators_match(const struct comparators *comparators, uint64_t address,
+				 const struct execution_context *context);
+
+/* False if all from @start to @end, exclusive, match just as the instruction before them would. */
+bool comparators_have_edge(const struct comparators *comparators, uint64_t start, uint64_t end);
+
+#endif
