@@ -1,9 +1,11 @@
 """Captures trace through sysfs alone and wraps it as a snapshot, with no help from cskit."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from vboard import WORKLOADS, Board
+from vboard import WORKLOADS, Board, expand_ranges, lister_output, lister_ranges
+from vboard.reference import parse_ranges
 
 WORKLOAD_ADDRESS = 0x10000000
 
@@ -56,6 +58,31 @@ def capture(
     (snapshot / "trace.bin").write_bytes(buffer.read_bytes())
     buffer.unlink()
     return output
+
+
+def decoded(snapshot: Path) -> list[int]:
+    """Return the address of each instruction that OpenCSD finds."""
+    return expand_ranges(lister_ranges(snapshot))
+
+
+def timestamps(snapshot: Path, trace_id: int) -> list[int]:
+    pattern = rf"ID:{trace_id:x}; \w+TIMESTAMP\( \[ TS=(\w+)"
+    return [int(time, 16) for time in re.findall(pattern, lister_output(snapshot))]
+
+
+def is_slices_of(snapshot: Path, path: Sequence[int]) -> bool:
+    """Tell whether the trace follows the path, and skips ahead only where it says so."""
+    rest = _as_text(path)
+    for part in lister_output(snapshot).split("TRACE_ON("):
+        if piece := _as_text(expand_ranges(parse_ranges(part))):
+            _, found, rest = rest.partition(piece)
+            if not found:
+                return False
+    return True
+
+
+def _as_text(addresses: Sequence[int]) -> str:
+    return "".join(f"<{address:x}>" for address in addresses)
 
 
 def _for_each(devices: Sequence[str], suffixes: Sequence[str]) -> list[str]:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from manual_capture import ONLY_THE_WORKLOAD, RETURN_STACK, START_AT_ONCE, USER_MODE, capture
-from vboard import WORKLOADS, Board, expand_ranges, lister_output, lister_ranges
+from manual_capture import ONLY_THE_WORKLOAD, RETURN_STACK, START_AT_ONCE, USER_MODE
+from manual_capture import capture, decoded, is_slices_of, timestamps
+from vboard import WORKLOADS, Board, expand_ranges, lister_output
 from vboard.reference import parse_ranges
 
 RUN_SMALL = "taskset 2 small"
 WAYPOINT = re.compile(r"^ *(\w+):\t(?:b|bl|b\.\w+|br|blr|ret|[ct]bn?z|svc)\b", re.MULTILINE)
-TIMESTAMP = re.compile(r"TIMESTAMP\( \[ TS=(\w+)")
 
 # Values of "res_ctrl" and "cntr_ctrl", and events.
 COUNTER_0, COUNTER_1, ADDRESS_2, RANGE_0 = 0x20001, 0x20002, 0x40004, 0x50001
@@ -71,10 +71,6 @@ def strobing(window: int, period: int, count_event: int) -> list[str]:
     return [*ONLY_THE_WORKLOAD, *resource(2, COUNTER_0), *resource(3, COUNTER_1),
             *counter(0, SELF_RELOAD | count_event, window),
             *counter(1, RELOAD_ON_PAIR_1 | 2, period), "event_vinst 3"]
-
-
-def decoded(snapshot: Path) -> list[int]:
-    return expand_ranges(lister_ranges(snapshot))
 
 
 def test_range_of_a_function_that_calls_out(
@@ -164,10 +160,7 @@ def test_strobing_on_cycles_gives_slices_of_the_path(
 ) -> None:
     capture(board, tmp_path, RUN_SMALL, settings=strobing(500, 7, count_event=ALWAYS))
 
-    rest = "".join(f"{pc:x} " for pc in small_path)
-    for window in lister_output(tmp_path).split("TRACE_ON("):
-        text = "".join(f"{pc:x} " for pc in expand_ranges(parse_ranges(window)))
-        rest = rest[rest.index(text) + len(text):]
+    assert is_slices_of(tmp_path, small_path)
     assert len(decoded(tmp_path)) == pytest.approx(len(small_path) / 8, rel=0.4)
 
 
@@ -178,7 +171,7 @@ def test_timestamp_event(board: Board, tmp_path: Path, small_path: list[int], re
         *resource(2, COUNTER_0), "event_ts 2"])
 
     output = lister_output(tmp_path)
-    times = [int(time, 16) for time in TIMESTAMP.findall(output)]
+    times = timestamps(tmp_path, trace_id=0x12)
     gaps = [len(expand_ranges(parse_ranges(part))) for part in output.split("TIMESTAMP(")]
     longest_block = max(count for _, _, count in parse_ranges(output))
     assert decoded(tmp_path) == small_path

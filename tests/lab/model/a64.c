@@ -15,6 +15,8 @@ struct encoding {
 
 static const struct encoding direct_call = { 0xfc000000, 0x94000000 };
 static const struct encoding indirect_call = { 0xfffffc1f, 0xd63f0000 };
+static const struct encoding wait_for_interrupt = { 0xffffffff, 0xd503207f };
+static const struct encoding hypervisor_call = { 0xffe0001f, 0xd4000002 };
 static const struct encoding load_or_store = { 0xbe000000, 0xb8000000 };
 static const struct encoding word_load = { 0xffc00000, 0xb9400000 };
 static const struct encoding signed_word_load = { 0xffc00000, 0xb9800000 };
@@ -46,6 +48,13 @@ enum flow a64_flow(uint32_t opcode)
 			return flows[i].flow;
 	}
 	return FLOW_SEQUENTIAL;
+}
+
+enum pause a64_pause(uint32_t opcode)
+{
+	if (matches(opcode, wait_for_interrupt))
+		return PAUSE_FOR_INTERRUPT;
+	return matches(opcode, hypervisor_call) ? PAUSE_IN_FIRMWARE : PAUSE_NONE;
 }
 
 bool a64_is_call(uint32_t opcode)

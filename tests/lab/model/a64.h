@@ -18,7 +18,15 @@ enum flow {
 	FLOW_SYSTEM_CALL,
 };
 
+/* How an instruction may stop its CPU for a while. */
+enum pause {
+	PAUSE_NONE,
+	PAUSE_FOR_INTERRUPT,
+	PAUSE_IN_FIRMWARE,
+};
+
 enum flow a64_flow(uint32_t opcode);
+enum pause a64_pause(uint32_t opcode);
 
 /* BL or BLR */
 bool a64_is_call(uint32_t opcode);

@@ -1,5 +1,9 @@
 #include "bus.h"
 
+#include <limits.h>
+
+#include "bits.h"
+
 void bus_connect(struct component *from, unsigned int output, struct component *to,
 		 unsigned int input)
 {
@@ -7,12 +11,29 @@ void bus_connect(struct component *from, unsigned int output, struct component *
 	to->inputs[input] = (struct connection){ from, output };
 }
 
+/* Flips a bit in one byte of every so many. */
+static void receive_corrupted(struct component *to, unsigned int port,
+			      const struct trace_data *data)
+{
+	for (size_t i = 0; i < data->length; i++) {
+		uint8_t byte = data->bytes[i];
+
+		if (faults_random(&to->faults, to->faults.value[FAULT_CORRUPT]) == 0)
+			byte ^= (uint8_t)BIT(faults_random(&to->faults, CHAR_BIT));
+		to->type->receive(to, port, &(struct trace_data){ data->trace_id, &byte, 1 });
+	}
+}
+
 void bus_send(const struct component *from, unsigned int output, const struct trace_data *data)
 {
 	const struct connection *connection = &from->outputs[output];
 	struct component *to = connection->peer;
 
-	if (to && to->powered && to->type->receive)
+	if (!to || !to->powered || !to->type->receive || to->faults.has[FAULT_BLOCKED])
+		return;
+	if (to->faults.has[FAULT_CORRUPT])
+		receive_corrupted(to, connection->peer_port, data);
+	else
 		to->type->receive(to, connection->peer_port, data);
 }
 

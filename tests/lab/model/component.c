@@ -20,6 +20,7 @@ enum management_register {
 };
 
 #define CLAIM_TAGS LOW_BITS(4)
+#define CLAIM_TAG_OF_DEBUGGER BIT(0)
 #define LAR_KEY 0xc5acce55u
 #define LSR_IMPLEMENTED BIT(0)
 #define LSR_LOCKED BIT(1)
@@ -63,6 +64,21 @@ void component_power_on(struct component *component)
 	window_set(window, LSR, LSR_IMPLEMENTED | LSR_LOCKED);
 	if (type->power_on)
 		type->power_on(component);
+}
+
+void component_set_faults(struct component *component, const struct faults *faults)
+{
+	uint32_t claimed = window_get(&component->window, CLAIMCLR) & ~CLAIM_TAG_OF_DEBUGGER;
+
+	component->faults = *faults;
+	if (component->powered && faults->has[FAULT_CLAIMED])
+		claimed |= CLAIM_TAG_OF_DEBUGGER;
+	window_set(&component->window, CLAIMCLR, claimed);
+}
+
+bool component_register_is_lock(uint32_t offset)
+{
+	return offset == LAR;
 }
 
 void component_handle_load(struct component *component, uint32_t offset)

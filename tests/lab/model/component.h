@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "faults.h"
 #include "window.h"
 
 #define COMPONENT_MAX_INPUTS 8
@@ -42,6 +43,7 @@ struct component {
 	const char *name;
 	const struct component_type *type;
 	bool powered; /* if not, it reads as zero, ignores writes and passes no trace */
+	struct faults faults;
 	struct window window;
 	struct connection inputs[COMPONENT_MAX_INPUTS];
 	struct connection outputs[COMPONENT_MAX_OUTPUTS];
@@ -58,6 +60,10 @@ extern const struct component_type tpiu_type;
 struct component *component_new(const struct component_type *type, const char *name,
 				uint64_t address);
 void component_power_on(struct component *component);
+void component_set_faults(struct component *component, const struct faults *faults);
+
+/* A driver writes to the lock before and after each thing that it does to a component. */
+bool component_register_is_lock(uint32_t offset);
 
 /* The guest has just loaded from, or stored to, the 32-bit register at @offset. */
 void component_handle_load(struct component *component, uint32_t offset);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "soc.h"
 
@@ -10,7 +11,10 @@
 #define MAX_HELD_BLOCKS 16
 
 struct cpu {
+	struct component *etm;
 	struct tracer *tracer;
+	enum pause pause; /* at the end of the latest block */
+	uint64_t paused_at_ms;
 	bool in_system_call;
 	/* The handler's first blocks, kept from the tracer until it has heard of the exception. */
 	const struct block *held[MAX_HELD_BLOCKS];
@@ -22,9 +26,30 @@ static uint64_t vector_table;
 /* The clock behind timestamps: the instructions that all CPUs have started. */
 static uint64_t instruction_clock;
 
-void cpu_attach_tracer(unsigned int index, struct tracer *tracer)
+void cpu_attach_etm(unsigned int index, struct component *etm)
 {
-	cpus[index].tracer = tracer;
+	cpus[index].etm = etm;
+	cpus[index].tracer = etm_tracer(etm);
+}
+
+static uint64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+}
+
+static void follow_pauses(struct cpu *cpu, const struct block *block)
+{
+	if (cpu->pause == PAUSE_FOR_INTERRUPT)
+		etm_cpu_idled(cpu->etm, now_ms() - cpu->paused_at_ms);
+	/* A CPU that the firmware turned off starts again with no MMU, so at a low address. */
+	if (cpu->pause == PAUSE_IN_FIRMWARE && block->start <= INT64_MAX)
+		etm_cpu_restarted(cpu->etm);
+	cpu->pause = block->pause;
+	if (cpu->pause == PAUSE_FOR_INTERRUPT)
+		cpu->paused_at_ms = now_ms();
 }
 
 /* Whatever runs after the first system call is in the table, which all CPUs share. */
@@ -56,6 +81,8 @@ void cpu_enter_block(unsigned int index, const struct block *block)
 	instruction_clock += block_instruction_count(block);
 	if (!vector_table)
 		look_for_vector_table(cpu, block);
+	if (cpu->pause != PAUSE_NONE || block->pause != PAUSE_NONE)
+		follow_pauses(cpu, block);
 	if (!cpu->tracer->enabled)
 		return;
 	cpu->tracer->time = instruction_clock;

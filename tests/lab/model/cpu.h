@@ -5,9 +5,9 @@
 #ifndef MODEL_CPU_H
 #define MODEL_CPU_H
 
-#include "tracer.h"
+#include "etm.h"
 
-void cpu_attach_tracer(unsigned int index, struct tracer *tracer);
+void cpu_attach_etm(unsigned int index, struct component *etm);
 
 void cpu_enter_block(unsigned int index, const struct block *block);
 void cpu_saved_return_address(unsigned int index, uint64_t return_address);

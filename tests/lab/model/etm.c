@@ -7,7 +7,9 @@
 enum etm_register {
 	TRCPRGCTLR = 0x004,
 	TRCSTATR = 0x00c,
+	TRCCONFIGR = 0x010,
 	TRCTRACEIDR = 0x040,
+	TRCVICTLR = 0x080,
 	TRCIDR0 = 0x1e0,
 	TRCOSLAR = 0x300,
 	TRCOSLSR = 0x304,
@@ -32,6 +34,7 @@ static const uint32_t id_registers[] = {
 struct etm {
 	struct component component;
 	struct tracer tracer;
+	bool loses_this_capture;
 };
 
 struct tracer *etm_tracer(struct component *component)
@@ -41,10 +44,28 @@ struct tracer *etm_tracer(struct component *component)
 
 static void send_to_bus(void *context, const uint8_t *bytes, size_t length)
 {
-	const struct component *component = context;
-	uint32_t trace_id = window_get(&component->window, TRCTRACEIDR) & TRACEIDR_ID_MASK;
+	const struct etm *etm = context;
+	const struct faults *faults = &etm->component.faults;
+	uint64_t trace_id = faults->has[FAULT_TRACE_ID]
+				    ? faults->value[FAULT_TRACE_ID]
+				    : window_get(&etm->component.window, TRCTRACEIDR);
 
-	bus_send(component, 0, &(struct trace_data){ (uint8_t)trace_id, bytes, length });
+	if (!etm->loses_this_capture && !faults->was_lost_in_hotplug)
+		bus_send(&etm->component, 0,
+			 &(struct trace_data){ trace_id & TRACEIDR_ID_MASK, bytes, length });
+}
+
+static void start_tracing(struct etm *etm)
+{
+	struct faults *faults = &etm->component.faults;
+	/* Software may only program an idle ETM, so the registers are read once, here. */
+	struct tracer_config config = etm_config_read(&etm->component.window);
+
+	config.overflow_period = faults->value[FAULT_OVERFLOW];
+	config.time_stands_still = faults->has[FAULT_FROZEN_TIME];
+	config.time_offset = faults->value[FAULT_FROZEN_TIME] + faults->value[FAULT_SKEWED_TIME];
+	etm->loses_this_capture = faults_random(faults, 100) < faults->value[FAULT_FLAKY];
+	tracer_enable(&etm->tracer, &config, send_to_bus, etm);
 }
 
 static void set_enabled(struct component *component, bool enable)
@@ -52,10 +73,7 @@ static void set_enabled(struct component *component, bool enable)
 	struct tracer *tracer = etm_tracer(component);
 
 	if (enable && !tracer->enabled) {
-		/* Software may only program an idle ETM, so the registers are read once, here. */
-		struct tracer_config config = etm_config_read(&component->window);
-
-		tracer_enable(tracer, &config, send_to_bus, component);
+		start_tracing((struct etm *)component);
 	} else if (!enable && tracer->enabled) {
 		tracer_disable(tracer);
 		etm_config_write_back(&component->window, &tracer->config);
@@ -76,6 +94,24 @@ static void etm_write(struct component *component, uint32_t offset, uint32_t val
 		window_set(&component->window, offset, value);
 	if (offset == TRCPRGCTLR)
 		set_enabled(component, value & PRGCTLR_ENABLE);
+}
+
+void etm_cpu_idled(struct component *component, uint64_t milliseconds)
+{
+	static const uint32_t lost[] = { TRCPRGCTLR, TRCCONFIGR, TRCTRACEIDR, TRCVICTLR };
+	const struct faults *faults = &component->faults;
+
+	if (!faults->has[FAULT_LOST_IN_IDLE] || milliseconds < faults->value[FAULT_LOST_IN_IDLE] ||
+	    !etm_tracer(component)->enabled)
+		return;
+	set_enabled(component, false);
+	for (size_t i = 0; i < ARRAY_LENGTH(lost); i++)
+		window_set(&component->window, lost[i], 0);
+}
+
+void etm_cpu_restarted(struct component *component)
+{
+	component->faults.was_lost_in_hotplug = component->faults.has[FAULT_LOST_IN_HOTPLUG];
 }
 
 static void etm_flush(struct component *component)

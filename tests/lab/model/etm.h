@@ -8,4 +8,8 @@
 /* @component must be of etm_type. */
 struct tracer *etm_tracer(struct component *component);
 
+/* A healthy ETM is not affected by either. */
+void etm_cpu_idled(struct component *component, uint64_t milliseconds);
+void etm_cpu_restarted(struct component *component);
+
 #endif

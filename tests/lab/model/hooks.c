@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu.h"
+#include "fault_switch.h"
 #include "guest_ram.h"
 #include "qemu_api.h"
 #include "soc.h"
@@ -61,6 +62,8 @@ static void on_device_access(unsigned int cpu, uint32_t access, uint64_t address
 
 		if (!component)
 			return;
+		if (component_register_is_lock(offset))
+			fault_switch_poll();
 		if (qemu_plugin_mem_is_store(access))
 			component_handle_store(component, offset);
 		else
@@ -148,6 +151,7 @@ static void on_translate(uint64_t plugin, struct qemu_block *translated)
 	block->end = block->start + count * A64_INSTRUCTION_SIZE;
 	block->flow = a64_flow(last_opcode);
 	block->ends_in_call = a64_is_call(last_opcode);
+	block->pause = a64_pause(last_opcode);
 	qemu_plugin_register_vcpu_tb_exec_cb(translated, on_block, QEMU_CALLBACK_USES_NO_REGISTERS,
 					     block);
 	if (block->start < MODULES_START)

@@ -25,6 +25,7 @@ enum packet_header {
 
 #define MORE_BYTES BIT(7)
 #define BITS_PER_BYTE_OF_NUMBER 7
+#define EXTENSION_OVERFLOW 0x05
 #define ASYNC_ZERO_COUNT 10 /* after the header */
 #define ASYNC_END 0x80
 #define TRACE_INFO_HAS_INFO BIT(0)
@@ -172,6 +173,12 @@ void encode_sync(struct packet_encoder *encoder, bool counts_cycles, uint32_t cy
 void encode_trace_on(struct packet_encoder *encoder)
 {
 	begin_packet(encoder, HEADER_TRACE_ON);
+}
+
+void encode_overflow(struct packet_encoder *encoder)
+{
+	begin_packet(encoder, HEADER_EXTENSION);
+	put_byte(encoder, EXTENSION_OVERFLOW);
 }
 
 static void remember_address(struct packet_encoder *encoder, uint64_t address)

@@ -51,6 +51,7 @@ void packet_encoder_flush(struct packet_encoder *encoder);
 /* An A-sync and a trace info packet. @cycle_threshold counts only if @counts_cycles. */
 void encode_sync(struct packet_encoder *encoder, bool counts_cycles, uint32_t cycle_threshold);
 void encode_trace_on(struct packet_encoder *encoder);
+void encode_overflow(struct packet_encoder *encoder);
 void encode_atom(struct packet_encoder *encoder, bool taken);
 void encode_address(struct packet_encoder *encoder, uint64_t address);
 void encode_address_with_context(struct packet_encoder *encoder, uint64_t address,

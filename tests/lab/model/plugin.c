@@ -8,7 +8,7 @@
 #include "access_log.h"
 #include "bits.h"
 #include "cpu.h"
-#include "etm.h"
+#include "fault_switch.h"
 #include "guest_ram.h"
 #include "hooks.h"
 #include "qemu_api.h"
@@ -24,6 +24,7 @@ static const struct argument {
 	{ "ram=", guest_ram_map, "the file that backs the guest's RAM" },
 	{ "access-log=", access_log_open, "a file that can be written" },
 	{ "dead=", soc_cut_power, "the name of a component in soc.c" },
+	{ "fault-file=", fault_switch_watch, "a shorter path" },
 };
 
 static int apply_argument(const char *text)
@@ -39,7 +40,9 @@ static int apply_argument(const char *text)
 		fprintf(stderr, "model: %s: expected %s\n", text, argument->expects);
 		return -1;
 	}
-	fprintf(stderr, "model: %s: unknown argument\n", text);
+	if (fault_switch_add_lasting(text) == 0)
+		return 0;
+	fprintf(stderr, "model: %s: unknown argument or fault\n", text);
 	return -1;
 }
 
@@ -55,8 +58,9 @@ int qemu_plugin_install(uint64_t plugin, const void *info, int argc, char **argv
 		return -1;
 	}
 	soc_power_on();
+	fault_switch_start();
 	for (unsigned int cpu = 0; cpu < SOC_CPU_COUNT; cpu++)
-		cpu_attach_tracer(cpu, etm_tracer(soc_etm_of_cpu(cpu)));
+		cpu_attach_etm(cpu, soc_etm_of_cpu(cpu));
 	hooks_install(plugin);
 	return 0;
 }

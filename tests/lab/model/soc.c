@@ -19,13 +19,12 @@ enum slot {
 	ETM2,
 	ETM3,
 	TPIU,
-	SLOT_COUNT,
 };
 
 static const struct {
 	const char *name;
 	const struct component_type *type;
-} parts[SLOT_COUNT] = {
+} parts[SOC_COMPONENT_COUNT] = {
 	[FUNNEL] = { "funnel", &funnel_type },
 	[ETF] = { "etf", &etf_type },
 	[REPLICATOR] = { "replicator", &replicator_type },
@@ -53,12 +52,12 @@ static const struct wire {
 	{ .from = REPLICATOR, .output = 1, .to = ETR },
 };
 
-static struct component *components[SLOT_COUNT];
-static bool power_is_cut[SLOT_COUNT];
+static struct component *components[SOC_COMPONENT_COUNT];
+static bool power_is_cut[SOC_COMPONENT_COUNT];
 
 int soc_build(void)
 {
-	for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+	for (size_t slot = 0; slot < SOC_COMPONENT_COUNT; slot++) {
 		components[slot] = component_new(parts[slot].type, parts[slot].name,
 						 FIRST_WINDOW + slot * WINDOW_STRIDE);
 		if (!components[slot])
@@ -70,23 +69,36 @@ int soc_build(void)
 	return 0;
 }
 
-int soc_cut_power(const char *name)
+int soc_find(const char *name)
 {
-	for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
-		if (strcmp(parts[slot].name, name) == 0) {
-			power_is_cut[slot] = true;
-			return 0;
-		}
+	for (unsigned int slot = 0; slot < SOC_COMPONENT_COUNT; slot++) {
+		if (strcmp(parts[slot].name, name) == 0)
+			return (int)slot;
 	}
 	return -1;
 }
 
+int soc_cut_power(const char *name)
+{
+	int slot = soc_find(name);
+
+	if (slot < 0)
+		return -1;
+	power_is_cut[slot] = true;
+	return 0;
+}
+
 void soc_power_on(void)
 {
-	for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+	for (size_t slot = 0; slot < SOC_COMPONENT_COUNT; slot++) {
 		if (!power_is_cut[slot])
 			component_power_on(components[slot]);
 	}
+}
+
+struct component *soc_component(unsigned int slot)
+{
+	return components[slot];
 }
 
 struct component *soc_etm_of_cpu(unsigned int cpu)
@@ -98,7 +110,8 @@ struct component *soc_component_at(uint64_t address)
 {
 	uint64_t slot = (address - FIRST_WINDOW) / WINDOW_STRIDE;
 
-	if (address < FIRST_WINDOW || slot >= SLOT_COUNT || address % WINDOW_STRIDE >= WINDOW_SIZE)
+	if (address < FIRST_WINDOW || slot >= SOC_COMPONENT_COUNT ||
+	    address % WINDOW_STRIDE >= WINDOW_SIZE)
 		return NULL;
 	return components[slot];
 }

@@ -11,6 +11,7 @@
 #include "component.h"
 
 #define SOC_CPU_COUNT 4u
+#define SOC_COMPONENT_COUNT 9u
 
 /* Needs the guest's RAM. Returns 0, or -1 if a component cannot be made. */
 int soc_build(void);
@@ -19,6 +20,9 @@ int soc_build(void);
 int soc_cut_power(const char *name);
 void soc_power_on(void);
 
+/* Returns the slot of the component of that name, or -1. */
+int soc_find(const char *name);
+struct component *soc_component(unsigned int slot);
 struct component *soc_etm_of_cpu(unsigned int cpu);
 
 /* Returns the component whose window holds physical @address, or NULL. */

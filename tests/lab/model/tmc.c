@@ -6,8 +6,8 @@
 
 #include "bits.h"
 #include "bus.h"
-#include "frame_formatter.h"
 #include "guest_ram.h"
+#include "trace_buffer.h"
 
 enum tmc_register {
 	RSZ = 0x004,
@@ -36,44 +36,19 @@ enum tmc_register {
 #define WORD_SIZE 4u
 #define ETF_RAM_SIZE 0x10000u
 
-/* A circular buffer of frames. All its numbers are in bytes. */
-struct trace_buffer {
-	uint8_t *memory;  /* NULL if the ETR was pointed outside RAM */
-	uint32_t address; /* what the read and write pointers count from */
-	uint32_t size;
-	uint32_t read_offset;
-	uint32_t write_offset;
-	uint32_t unread;
-	bool wrapped;
-};
-
 struct tmc {
 	struct component component;
 	bool running;
 	struct frame_formatter formatter;
 	struct trace_buffer buffer;
+	struct trace_buffer last_capture; /* what a stale sink gives */
+	bool is_stale;
 };
 
 struct etf {
 	struct tmc tmc;
 	uint8_t ram[ETF_RAM_SIZE];
 };
-
-static void store_frame(void *context, const uint8_t frame[FRAME_SIZE])
-{
-	struct trace_buffer *buffer = context;
-
-	memcpy(buffer->memory + buffer->write_offset, frame, FRAME_SIZE);
-	buffer->write_offset = (buffer->write_offset + FRAME_SIZE) % buffer->size;
-	if (buffer->write_offset == 0)
-		buffer->wrapped = true;
-	if (buffer->wrapped) {
-		buffer->read_offset = buffer->write_offset;
-		buffer->unread = buffer->size;
-	} else {
-		buffer->unread += FRAME_SIZE;
-	}
-}
 
 static bool has_word_to_read(const struct tmc *tmc)
 {
@@ -101,6 +76,11 @@ static void publish_state(struct tmc *tmc)
 	window_set(window, FFSR, tmc->running ? 0 : FFSR_STOPPED);
 }
 
+static bool is_link(const struct tmc *tmc)
+{
+	return window_get(&tmc->component.window, MODE) == MODE_HARDWARE_FIFO;
+}
+
 static void start_capture(struct tmc *tmc)
 {
 	const struct window *window = &tmc->component.window;
@@ -115,7 +95,17 @@ static void start_capture(struct tmc *tmc)
 	}
 	tmc->buffer = buffer;
 	tmc->running = true;
-	frame_formatter_init(&tmc->formatter, store_frame, &tmc->buffer);
+	frame_formatter_init(&tmc->formatter, trace_buffer_store, &tmc->buffer);
+	tmc->is_stale = tmc->component.faults.has[FAULT_STALE] && tmc->last_capture.unread;
+	if (tmc->is_stale && buffer.memory && !is_link(tmc))
+		trace_buffer_append(&tmc->buffer, &tmc->last_capture);
+}
+
+static void stop_capture(struct tmc *tmc)
+{
+	if (tmc->running && tmc->buffer.unread && !tmc->is_stale)
+		trace_buffer_copy(&tmc->last_capture, &tmc->buffer);
+	tmc->running = false;
 }
 
 static void write_control(struct tmc *tmc, uint32_t value)
@@ -123,7 +113,7 @@ static void write_control(struct tmc *tmc, uint32_t value)
 	struct window *window = &tmc->component.window;
 
 	if (!(value & CTL_CAPTURE))
-		tmc->running = false;
+		stop_capture(tmc);
 	else if (!(window_get(window, CTL) & CTL_CAPTURE))
 		start_capture(tmc);
 	window_set(window, CTL, value);
@@ -131,10 +121,17 @@ static void write_control(struct tmc *tmc, uint32_t value)
 
 static void write_flush_control(struct tmc *tmc, uint32_t value)
 {
-	if ((value & FFCR_MANUAL_FLUSH) && tmc->running) {
+	bool flushes = (value & FFCR_MANUAL_FLUSH) && tmc->running;
+
+	if (flushes && tmc->component.faults.has[FAULT_STUCK_FLUSH]) {
+		window_set(&tmc->component.window, FFCR, value);
+		return;
+	}
+	if (flushes) {
 		bus_flush_upstream(&tmc->component);
 		frame_formatter_flush(&tmc->formatter);
-		tmc->running = !(value & FFCR_STOP_ON_FLUSH);
+		if (value & FFCR_STOP_ON_FLUSH)
+			stop_capture(tmc);
 	}
 	window_set(&tmc->component.window, FFCR, value & ~FFCR_MANUAL_FLUSH);
 }
@@ -183,9 +180,9 @@ static void tmc_receive(struct component *component, unsigned int port,
 	(void)port;
 	if (!tmc->running)
 		return;
-	if (window_get(&component->window, MODE) == MODE_HARDWARE_FIFO) {
+	if (is_link(tmc)) {
 		bus_send(component, 0, data);
-	} else if (tmc->buffer.memory) {
+	} else if (tmc->buffer.memory && !tmc->is_stale) {
 		frame_formatter_add(&tmc->formatter, data->trace_id, data->bytes, data->length);
 		publish_state(tmc);
 	}

@@ -1,5 +1,7 @@
 #include "tracer.h"
 
+#define WAYPOINTS_LOST_IN_OVERFLOW 100
+
 uint64_t block_instruction_count(const struct block *block)
 {
 	return (block->end - block->start) / A64_INSTRUCTION_SIZE;
@@ -52,8 +54,11 @@ static void send_context(struct tracer *tracer, uint64_t address)
 
 static void send_timestamp(struct tracer *tracer)
 {
-	if (tracer->config.traces_timestamps)
-		encode_timestamp(&tracer->encoder, tracer->time);
+	const struct tracer_config *config = &tracer->config;
+	uint64_t time = config->time_offset + (config->time_stands_still ? 0 : tracer->time);
+
+	if (config->traces_timestamps)
+		encode_timestamp(&tracer->encoder, time);
 	tracer->owes_timestamp = false;
 }
 
@@ -97,7 +102,8 @@ static struct signals signals_at(const struct tracer *tracer, uint64_t address)
 
 static bool is_wanted(const struct tracer *tracer, const struct signals *signals)
 {
-	return view_filter_passes(&tracer->config.filter, &tracer->config.resources, signals,
+	return !tracer->waypoints_to_lose &&
+	       view_filter_passes(&tracer->config.filter, &tracer->config.resources, signals,
 				  tracer->context.exception_level);
 }
 
@@ -196,6 +202,17 @@ static bool needs_target_address(struct tracer *tracer, const struct block *bloc
 	return block->flow == FLOW_INDIRECT_BRANCH || block->flow == FLOW_EXCEPTION_RETURN;
 }
 
+static void overflow_if_due(struct tracer *tracer)
+{
+	if (++tracer->branches_since_overflow != tracer->config.overflow_period)
+		return;
+	encode_overflow(&tracer->encoder);
+	tracer->branches_since_overflow = 0;
+	tracer->waypoints_to_lose = WAYPOINTS_LOST_IN_OVERFLOW;
+	tracer->viewing = false;
+	tracer->has_synced = false;
+}
+
 /* The current block has run to its end, and the next instruction is at @next_address. */
 static void retire_block(struct tracer *tracer, uint64_t next_address)
 {
@@ -209,6 +226,9 @@ static void retire_block(struct tracer *tracer, uint64_t next_address)
 	if (tracer->viewing) {
 		send_branch(tracer, block->flow, taken);
 		needs_address = taken && needs_target_address(tracer, block, next_address);
+		overflow_if_due(tracer);
+	} else if (tracer->waypoints_to_lose) {
+		tracer->waypoints_to_lose--;
 	}
 	continue_at(tracer, next_address, needs_address);
 }

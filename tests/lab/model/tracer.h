@@ -17,6 +17,7 @@ struct block {
 	uint64_t start;
 	uint64_t end;	/* exclusive */
 	enum flow flow; /* of the last instruction */
+	enum pause pause;
 	bool ends_in_call;
 };
 
@@ -42,6 +43,11 @@ struct tracer_config {
 	/* These two hold state as well, which changes as instructions run. */
 	struct resources resources;
 	struct view_filter filter;
+
+	/* Faults */
+	uint64_t overflow_period; /* in traced branches; 0 for never */
+	uint64_t time_offset;
+	bool time_stands_still;
 };
 
 struct tracer {
@@ -61,6 +67,8 @@ struct tracer {
 	struct execution_context context; /* since the last waypoint */
 	struct execution_context sent_context;
 	uint32_t unreported_cycles;
+	uint64_t branches_since_overflow;
+	unsigned int waypoints_to_lose;
 };
 
 uint64_t block_instruction_count(const struct block *block);

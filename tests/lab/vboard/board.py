@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Board:
     def __init__(self, name: str) -> None:
         self.name = name
         self._job_numbers = itertools.count()
+        self._faults: tuple[str, ...] = ()
         self._failure: str | None = None
 
     def __enter__(self) -> "Board":
@@ -57,6 +59,26 @@ class Board:
     def register_accesses(self) -> list[access_log.RegisterAccess]:
         """Return every read and write of a CoreSight register since power-on."""
         return access_log.read(self._machine.access_log)
+
+    @contextlib.contextmanager
+    def faults(self, *faults: str) -> Iterator[None]:
+        """Give the hardware faults, such as "overflow=etm1", for the length of a "with" block.
+
+        The model notices a change when a driver next enables, flushes or disables anything.
+        """
+        before = self._faults
+        self._set_faults(before + faults)
+        try:
+            yield
+        finally:
+            self._set_faults(before)
+
+    def _set_faults(self, faults: tuple[str, ...]) -> None:
+        self._faults = faults
+        # The model must never see half a file.
+        draft = self._machine.fault_file.with_suffix(".draft")
+        draft.write_text("\n".join(faults))
+        draft.replace(self._machine.fault_file)
 
     def run(self, command: str, timeout: float = 60) -> Result:
         """Run a script as root in a new shell, in /tmp and with no input.

@@ -35,6 +35,7 @@ class Machine:
         self.folder = folder
         self.variant = compile_variant(variant_name, folder)
         self.access_log = folder / "accesses.log"
+        self.fault_file = folder / "faults"
         self.out = folder / "out"
         self.jobs = folder / "jobs"
         self.out.mkdir()
@@ -78,7 +79,7 @@ class Machine:
             *option("object", "memory-backend-file", "id=ram", f"size={_RAM_MIB}M",
                     f"mem-path={ram}", "share=on"),
             *option("plugin", f"file={paths.MODEL}", f"ram={ram}", f"access-log={self.access_log}",
-                    *variant.model_arguments),
+                    f"fault-file={self.fault_file}", *variant.model_arguments),
             "-chardev", "stdio,id=console,mux=on,signal=off", "-serial", "chardev:console",
             "-device", "virtio-serial-device,bus=virtio-mmio-bus.0,max_ports=2",
             *_shared_folder(1, "out", self.out),
