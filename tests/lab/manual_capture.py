@@ -8,6 +8,8 @@ from vboard import WORKLOADS, Board, expand_ranges, lister_output, lister_ranges
 from vboard.reference import parse_ranges
 
 WORKLOAD_ADDRESS = 0x10000000
+# Files of code by address. A workload's code segment starts at the start of its file.
+SMALL = {WORKLOAD_ADDRESS: WORKLOADS / "small"}
 
 # Bits of an ETM's "mode" attribute.
 BRANCH_BROADCAST = 1 << 4
@@ -17,6 +19,7 @@ TIMESTAMPS = 1 << 11
 RETURN_STACK = 1 << 12
 START_AT_ONCE = 1 << 27
 EXCLUDE_KERNEL = 1 << 30
+EXCLUDE_USER = 1 << 31
 USER_MODE = EXCLUDE_KERNEL | START_AT_ONCE | TIMESTAMPS | CONTEXT_IDS
 
 # A setting is the name of an ETM's attribute, a space, and what the shell is to echo into it.
@@ -40,9 +43,9 @@ def capture(
     cpus: Sequence[int] = (1,),
     settings: Sequence[str] = ONLY_THE_WORKLOAD,
     mode: int = USER_MODE,
-    workload: str = "small",
+    code: Mapping[int, Path] = SMALL,
 ) -> str:
-    """Trace a command into a snapshot that holds one workload's code. Return what it printed."""
+    """Trace a command into a snapshot that holds the given code. Return what it printed."""
     etms = [f"etm{cpu}" for cpu in cpus]
     saved = _read(board, _for_each(etms, _SAVED_ETM_SETTINGS))
     start = [*_for_each(etms, ["reset 1", f"mode {mode:#x}", "syncfreq 0xa", *settings]),
@@ -51,7 +54,7 @@ def capture(
             *_for_each(etms, ["reset 1"]), *map(" ".join, saved.items())]
     try:
         output = _run(board, f"{_writes(start)}\n{command}")
-        _write_snapshot_metadata(board, snapshot, cpus, WORKLOADS / workload)
+        _write_snapshot_metadata(board, snapshot, cpus, code)
     finally:
         _run(board, f"{_writes(stop)}\ndd if=/dev/{sink} of=/out/trace.bin bs=256k")
     buffer = board.out / "trace.bin"
@@ -105,7 +108,9 @@ def _writes(settings: Sequence[str]) -> str:
     return "\n".join(f"echo {value} >{attribute}" for attribute, value in pairs)
 
 
-def _write_snapshot_metadata(board: Board, folder: Path, cpus: Sequence[int], code: Path) -> None:
+def _write_snapshot_metadata(
+    board: Board, folder: Path, cpus: Sequence[int], code: Mapping[int, Path]
+) -> None:
     devices = [f"{kind}{cpu}" for kind in ("cpu", "etm") for cpu in cpus]
     _write_ini(folder / "snapshot.ini", {
         "snapshot": {"version": "1.0"},
@@ -118,13 +123,14 @@ def _write_snapshot_metadata(board: Board, folder: Path, cpus: Sequence[int], co
         "source_buffers": {f"etm{cpu}": "sink" for cpu in cpus},
         "core_trace_sources": {f"cpu{cpu}": f"etm{cpu}" for cpu in cpus},
     })
-    # A workload's code segment starts at the start of its file.
-    (folder / code.name).write_bytes(code.read_bytes())
+    for file in code.values():
+        (folder / file.name).write_bytes(file.read_bytes())
     for cpu in cpus:
         registers = _read(board, [f"etm{cpu}/{file}" for file in _SNAPSHOT_REGISTERS.values()])
         _write_ini(folder / f"cpu{cpu}.ini", {
             "device": {"name": f"cpu{cpu}", "class": "core", "type": "Cortex-A53"},
-            "dump0": {"file": code.name, "address": f"{WORKLOAD_ADDRESS:#x}"},
+            **{f"dump{index}": {"file": file.name, "address": f"{address:#x}"}
+               for index, (address, file) in enumerate(code.items())},
         })
         _write_ini(folder / f"etm{cpu}.ini", {
             "device": {"name": f"etm{cpu}", "class": "trace_source", "type": "ETM4"},

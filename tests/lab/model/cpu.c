@@ -13,8 +13,8 @@
 struct cpu {
 	struct component *etm;
 	struct tracer *tracer;
-	enum pause pause; /* at the end of the latest block */
 	uint64_t paused_at_ms;
+	enum pause pause; /* at the end of the latest block */
 	bool in_system_call;
 	/* The handler's first blocks, kept from the tracer until it has heard of the exception. */
 	const struct block *held[MAX_HELD_BLOCKS];
