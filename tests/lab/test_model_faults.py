@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from manual_capture import DEVICES, capture, decoded, is_slices_of, timestamps
-from vboard import Board, BoardError, lister_output
+from vboard import Board, BoardError, expand_ranges, lister_output
+from vboard.reference import parse_ranges
 
 RUN_SMALL = "taskset 2 small"
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
@@ -32,7 +33,8 @@ def test_stuck_flush_times_out(board: Board, tmp_path: Path, small_path: list[in
         capture(board, tmp_path, RUN_SMALL)
 
     assert int(board.run(count).stdout) == before + 1
-    trace = decoded(tmp_path)
+    # The trace may end in the middle of a packet, which the lister calls an error.
+    trace = expand_ranges(parse_ranges(lister_output(tmp_path, check=False)))
     assert trace and trace == small_path[:len(trace)]
 
 

@@ -21,13 +21,13 @@ def single_step_addresses(program: Path) -> list[int]:
     return [int(address, 16) for address in _STEP.findall(log)]
 
 
-def lister_output(snapshot: Path) -> str:
-    """Return trc_pkt_lister's decode of a snapshot's first buffer. Raise if it finds an error."""
+def lister_output(snapshot: Path, *, check: bool = True) -> str:
+    """Return trc_pkt_lister's decode of a snapshot's first buffer; with check, an error raises."""
     command = ["trc_pkt_lister", "-ss_dir", str(snapshot), "-decode_only", "-logstdout",
                "-logfilename", "/dev/null"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     # It exits with 0 whatever it finds.
-    if error := _LISTER_ERROR.search(output):
+    if check and (error := _LISTER_ERROR.search(output)):
         raise BoardError(f"trc_pkt_lister cannot decode {snapshot}: {error[0]}")
     return output
 
