@@ -14,12 +14,12 @@ NOT_ONLY_A64 = {"opencsd-ete/ete_ip", "opencsd/armv8_1m_branches"}
 NEEDS_OPENCSD_1_8 = "opencsd/armv8_1m_branches"
 
 
-def expectations():
+def expectations(wanted=lambda row: True):
     table = CORPUS / "snapshots/expected.tsv"
     if not table.exists():
         return [pytest.param(None, id="corpus")]
     rows = csv.DictReader(table.read_text().splitlines(), delimiter="\t")
-    return [pytest.param(row, id=row["snapshot"]) for row in rows]
+    return [pytest.param(row, id=row["snapshot"]) for row in rows if wanted(row)]
 
 
 def digest(listing):
@@ -55,6 +55,15 @@ def test_snapshot(cskit, corpus, expected):
     native = set() if expected["snapshot"] in NOT_ONLY_A64 else etm4_and_ete_names(snapshot)
     for source in report["sources"]:
         assert (source["engine"] == "native") == (source["name"] in native)
+
+
+@pytest.mark.parametrize("expected", expectations(lambda row: row["opencsd_1.3.3"] == "same"))
+def test_snapshot_through_opencsd(cskit, corpus, expected):
+    snapshot = corpus / "snapshots" / expected["snapshot"]
+    report = json.loads(cskit("decode", "--json", "--engine", "opencsd", snapshot).stdout)
+
+    assert report["ranges"] == int(expected["ranges"])
+    assert report["instructions"] == int(expected["instructions"])
 
 
 def test_juno_kernel_trace(cskit, corpus):

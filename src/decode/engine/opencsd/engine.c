@@ -1,6 +1,7 @@
 /* One decode tree for each source, since a tree's cache of code knows only addresses. */
 #include "decode/engine/opencsd/opencsd.h"
 
+#include "decode/engine/opencsd/packet_guard.h"
 #include "decode/engine/opencsd/sync_scanner.h"
 
 #define OVERFLOW_PACKET_SIZE 2 /* it was understood, so it does not count as skipped */
@@ -10,9 +11,10 @@ struct opencsd_engine {
 	struct engine engine;
 	struct opencsd_translator translator;
 	dcd_tree_handle_t tree;
+	struct packet_guard guard;
 	uint64_t position; /* in the source's bytes */
 
-	/* OpenCSD 1.3 cannot show an ETE's packets, so skipped bytes are counted here. */
+	/* OpenCSD does not say how many bytes it skips, so they are counted here. */
 	struct sync_scanner scanner;
 	bool in_sync;
 	uint64_t sync_lost_at;
@@ -132,10 +134,11 @@ struct engine *opencsd_engine_new(struct collector *collector, struct cskit_erro
 	static const struct engine_kind kind = {
 		.name = "opencsd", .decode = decode, .end_segment = end_segment, .free = free_engine
 	};
+	const struct source_config *config = &collector->source->config;
+	bool needs_guard = config->protocol == PROTOCOL_ETM4 || config->protocol == PROTOCOL_ETE;
 	struct opencsd_engine *state;
 
-	if (collector->source->config.has_loop_branches &&
-	    OCSD_VER_NUM < FIRST_WITH_LOOP_BRANCHES) {
+	if (config->has_loop_branches && OCSD_VER_NUM < FIRST_WITH_LOOP_BRANCHES) {
 		error_set(
 			error, -ENOTSUP, NULL,
 			"cannot decode %s: OpenCSD " OCSD_VER_STRING " does not know the loop "
@@ -148,8 +151,11 @@ struct engine *opencsd_engine_new(struct collector *collector, struct cskit_erro
 		return out_of_memory(error);
 	state->engine.kind = &kind;
 	state->translator.collector = collector;
-	state->scanner = sync_scanner_for(collector->source->config.protocol);
-	state->tree = opencsd_tree_new(collector->source, NULL, NULL, error);
+	state->scanner = sync_scanner_for(config->protocol);
+	state->guard.features = features_of(config);
+	state->tree =
+		opencsd_tree_new(collector->source, true, needs_guard ? packet_guard_check : NULL,
+				 &state->guard, error);
 	if (state->tree && ocsd_dt_set_gen_elem_outfn(state->tree, on_element, state) == OCSD_OK &&
 	    ocsd_dt_add_callback_mem_acc(state->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
 					 state) == OCSD_OK)

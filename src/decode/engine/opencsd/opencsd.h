@@ -7,11 +7,12 @@
 #include "decode/engine/engine.h"
 
 /*
- * A tree with one decoder. With an @on_packet, it only reads packets and passes each to that.
+ * A tree for one source. It shows each packet to @on_packet, which may be NULL, before it @decodes.
  * Fails with -ENOTSUP if OpenCSD refuses the source's settings.
  */
-dcd_tree_handle_t opencsd_tree_new(const struct trace_source *source, FnDefPktDataMon on_packet,
-				   void *context, struct cskit_error *error);
+dcd_tree_handle_t opencsd_tree_new(const struct trace_source *source, bool decodes,
+				   FnDefPktDataMon on_packet, void *context,
+				   struct cskit_error *error);
 /* Accepts NULL. */
 void opencsd_tree_free(dcd_tree_handle_t tree);
 

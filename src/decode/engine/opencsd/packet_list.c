@@ -79,7 +79,7 @@ int opencsd_list_packets(const struct trace_source *source, struct packet_listen
 					.trace_id = source->config.trace_id };
 	struct lister lister = { .listener = listener,
 				 .protocol = protocols[source->config.protocol] };
-	dcd_tree_handle_t tree = opencsd_tree_new(source, on_packet, &lister, error);
+	dcd_tree_handle_t tree = opencsd_tree_new(source, false, on_packet, &lister, error);
 	struct stream_piece piece;
 
 	if (!tree)

@@ -3,6 +3,10 @@
 
 #include "decode/engine/opencsd/opencsd.h"
 
+#define ETE_VERSION 0x50u
+/* Left to recover from a bad packet by itself, OpenCSD 1.3 goes on using what it has just freed. */
+#define FULL_DECODER (OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS)
+
 /* OpenCSD keeps its trees, and its last error, in globals that it does not lock. */
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -21,10 +25,22 @@ static ocsd_arch_version_t architecture_of(const struct source_config *config)
 	return config->profile == PROFILE_M ? ARCH_V8 : ARCH_AA64;
 }
 
+/*
+ * To OpenCSD an ETE is an ETM of version 5. It is set up as one, because the C interface cannot
+ * monitor the packets of a decoder that is named ETE.
+ */
+static uint32_t idr1_of(const struct source_config *config)
+{
+	uint32_t version = ETE_VERSION | (config->devarch >> 16 & 0xf);
+
+	return config->protocol == PROTOCOL_ETE ? (config->idr[1] & ~0xff0u) | version << 4
+						: config->idr[1];
+}
+
 static ocsd_etmv4_cfg etm4_settings(const struct source_config *config)
 {
 	return (ocsd_etmv4_cfg){ .reg_idr0 = config->idr[0],
-				 .reg_idr1 = config->idr[1],
+				 .reg_idr1 = idr1_of(config),
 				 .reg_idr2 = config->idr[2],
 				 .reg_idr8 = config->idr[8],
 				 .reg_idr9 = config->idr[9],
@@ -38,19 +54,6 @@ static ocsd_etmv4_cfg etm4_settings(const struct source_config *config)
 				 .core_prof = profile_of(config) };
 }
 
-static ocsd_ete_cfg ete_settings(const struct source_config *config)
-{
-	return (ocsd_ete_cfg){ .reg_idr0 = config->idr[0],
-			       .reg_idr1 = config->idr[1],
-			       .reg_idr2 = config->idr[2],
-			       .reg_idr8 = config->idr[8],
-			       .reg_devarch = config->devarch,
-			       .reg_configr = config->control,
-			       .reg_traceidr = config->trace_id,
-			       .arch_ver = architecture_of(config),
-			       .core_prof = profile_of(config) };
-}
-
 /* ETMv3 and PTM have the same fields in different types. */
 #define V7_SETTINGS(config)                                                                        \
 	{                                                                                          \
@@ -59,29 +62,10 @@ static ocsd_ete_cfg ete_settings(const struct source_config *config)
 		.arch_ver = architecture_of(config), .core_prof = profile_of(config)               \
 	}
 
-/*
- * OpenCSD 1.3 can crash on a packet that corrects a prediction. From a tracer that does not
- * speculate, one can only be damage, so it is marked as such before the decoder gets it.
- */
-static void reject_mispredict(const void *context, ocsd_datapath_op_t operation,
-			      ocsd_trc_index_t index, const void *seen, uint32_t size,
-			      const uint8_t *bytes)
-{
-	ocsd_etmv4_i_pkt *packet = (ocsd_etmv4_i_pkt *)seen;
-
-	(void)context, (void)index, (void)size, (void)bytes;
-	if (operation == OCSD_OP_DATA &&
-	    (packet->type == ETM4_PKT_I_MISPREDICT ||
-	     packet->type == ETM4_PKT_I_CANCEL_F1_MISPRED || packet->type == ETM4_PKT_I_CANCEL_F2 ||
-	     packet->type == ETM4_PKT_I_CANCEL_F3))
-		packet->type = ETM4_PKT_I_RESERVED;
-}
-
 static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct source_config *config,
-			      FnDefPktDataMon on_packet, void *context)
+			      bool decodes, FnDefPktDataMon on_packet, void *context)
 {
 	const ocsd_etmv4_cfg etm4 = etm4_settings(config);
-	const ocsd_ete_cfg ete = ete_settings(config);
 	const ocsd_etmv3_cfg etm3 = V7_SETTINGS(config);
 	const ocsd_ptm_cfg ptm = V7_SETTINGS(config);
 	/* Snapshots do not say how many masters and channels an STM has, so allow the most. */
@@ -95,26 +79,24 @@ static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct source_config
 		[PROTOCOL_ETM3] = { OCSD_BUILTIN_DCD_ETMV3, &etm3 },
 		[PROTOCOL_PTM] = { OCSD_BUILTIN_DCD_PTM, &ptm },
 		[PROTOCOL_ETM4] = { OCSD_BUILTIN_DCD_ETMV4I, &etm4 },
-		[PROTOCOL_ETE] = { OCSD_BUILTIN_DCD_ETE, &ete },
+		[PROTOCOL_ETE] = { OCSD_BUILTIN_DCD_ETMV4I, &etm4 },
 		[PROTOCOL_STM] = { OCSD_BUILTIN_DCD_STM, &stm },
 	};
-	bool speculates = config->idr[8];
 	unsigned char channel;
-	ocsd_err_t result = ocsd_dt_create_decoder(tree, decoders[config->protocol].name,
-						   on_packet ? OCSD_CREATE_FLG_PACKET_PROC
-							     : OCSD_CREATE_FLG_FULL_DECODER,
-						   decoders[config->protocol].settings, &channel);
+	ocsd_err_t result =
+		ocsd_dt_create_decoder(tree, decoders[config->protocol].name,
+				       decodes ? FULL_DECODER : OCSD_CREATE_FLG_PACKET_PROC,
+				       decoders[config->protocol].settings, &channel);
 
-	if (!on_packet && config->protocol == PROTOCOL_ETM4 && !speculates)
-		on_packet = reject_mispredict;
 	if (result != OCSD_OK || !on_packet)
 		return result;
 	return ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
 					      (void *)on_packet, context);
 }
 
-dcd_tree_handle_t opencsd_tree_new(const struct trace_source *source, FnDefPktDataMon on_packet,
-				   void *context, struct cskit_error *error)
+dcd_tree_handle_t opencsd_tree_new(const struct trace_source *source, bool decodes,
+				   FnDefPktDataMon on_packet, void *context,
+				   struct cskit_error *error)
 {
 	dcd_tree_handle_t tree;
 	ocsd_err_t result;
@@ -122,7 +104,8 @@ dcd_tree_handle_t opencsd_tree_new(const struct trace_source *source, FnDefPktDa
 
 	pthread_mutex_lock(&registry_lock);
 	tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
-	result = tree ? add_decoder(tree, &source->config, on_packet, context) : OCSD_ERR_MEM;
+	result = tree ? add_decoder(tree, &source->config, decodes, on_packet, context)
+		      : OCSD_ERR_MEM;
 	pthread_mutex_unlock(&registry_lock);
 	if (result == OCSD_OK)
 		return tree;

@@ -1,0 +1,108 @@
+#include "decode/engine/opencsd/packet_guard.h"
+
+/* Before this version, looking for an atom behind an address goes on with a stale iterator. */
+#define FIRST_TO_CORRECT_PAST_AN_ADDRESS 0x010401
+
+static bool is_between(const ocsd_etmv4_i_pkt *packet, unsigned int first, unsigned int last)
+{
+	return packet->type >= first && packet->type <= last;
+}
+
+static bool is_address(const ocsd_etmv4_i_pkt *packet)
+{
+	return is_between(packet, ETM4_PKT_I_ADDR_CTXT_L_32IS0, ETM4_PKT_I_ADDR_CTXT_L_64IS1) ||
+	       is_between(packet, ETM4_PKT_I_ADDR_MATCH, ETM4_PKT_I_ADDR_L_64IS1);
+}
+
+static void commit(struct packet_guard *guard, uint32_t count)
+{
+	guard->depth -= MIN(count, guard->depth);
+	guard->can_cancel = MIN(guard->can_cancel, guard->depth - MIN(guard->unseen, guard->depth));
+}
+
+static void hold(struct packet_guard *guard, bool is_atom)
+{
+	guard->can_correct[++guard->newest % ELEMENTS_REMEMBERED] = is_atom;
+	guard->can_cancel = MIN(guard->can_cancel + 1, ELEMENTS_REMEMBERED);
+	if (++guard->depth > guard->features.max_speculation)
+		commit(guard, 1);
+}
+
+static bool cancel(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
+{
+	if (packet->cancel_elements > guard->can_cancel)
+		return false;
+	guard->depth -= packet->cancel_elements;
+	guard->can_cancel -= packet->cancel_elements;
+	guard->newest -= packet->cancel_elements;
+	return packet->type == ETM4_PKT_I_CANCEL_F1 ||
+	       (guard->can_cancel && guard->can_correct[guard->newest % ELEMENTS_REMEMBERED]);
+}
+
+static bool start(struct packet_guard *guard, const ocsd_etmv4_i_pkt *trace_info)
+{
+	guard->depth =
+		trace_info->pkt_valid.bits.spec_depth_valid ? trace_info->curr_spec_depth : 0;
+	guard->unseen = guard->depth;
+	guard->can_cancel = 0;
+	if (guard->depth > guard->features.max_speculation)
+		return false;
+	guard->phase = DECODES;
+	return true;
+}
+
+static bool follow_element(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
+{
+	for (unsigned int i = 0; i < packet->atom.num; i++)
+		hold(guard, true);
+	if (is_between(packet, ETM4_PKT_I_CANCEL_F1, ETM4_PKT_I_CANCEL_F3))
+		return cancel(guard, packet);
+	if (packet->type == ETM4_PKT_I_COMMIT)
+		commit(guard, packet->commit_elements);
+	else if (packet->type == ETM4_PKT_I_EXCEPT ||
+		 (packet->type == ETM4_PKT_I_Q && !packet->Q_pkt.addr_present))
+		guard->phase = AWAITS_ADDRESS;
+	else if (is_between(packet, ETM4_PKT_I_Q, ETE_PKT_I_SRC_ADDR_L_64IS1) ||
+		 packet->type == ETM4_PKT_I_FUNC_RET ||
+		 (packet->type == ETE_PKT_I_TRANS_ST && guard->features.transaction_start_is_p0))
+		hold(guard, false);
+	else if (is_address(packet) && OCSD_VER_NUM < FIRST_TO_CORRECT_PAST_AN_ADDRESS)
+		guard->can_correct[guard->newest % ELEMENTS_REMEMBERED] = false;
+	/* The decoder commits a source address as an element, but does not cancel it as one. */
+	if (is_between(packet, ETE_PKT_I_SRC_ADDR_MATCH, ETE_PKT_I_SRC_ADDR_L_64IS1))
+		guard->can_cancel = 0;
+	return true;
+}
+
+/* Returns false if the decoder must not get it. */
+static bool follow(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
+{
+	if (guard->phase == AWAITS_SYNC) {
+		guard->phase = packet->type == ETM4_PKT_I_ASYNC ? AWAITS_TRACE_INFO : AWAITS_SYNC;
+	} else if (guard->phase == AWAITS_TRACE_INFO) {
+		return packet->type != ETM4_PKT_I_TRACE_INFO || start(guard, packet);
+	} else if (packet->type == ETM4_PKT_I_OVERFLOW || packet->type == ETM4_PKT_I_DISCARD) {
+		guard->phase = AWAITS_SYNC;
+	} else if (guard->phase == DECODES) {
+		return follow_element(guard, packet);
+	} else if (is_address(packet)) {
+		guard->phase = DECODES;
+		hold(guard, false);
+	} else {
+		return packet->type == ETM4_PKT_I_CTXT || packet->type == ETM4_PKT_I_IGNORE ||
+		       packet->type == ETM4_PKT_I_ASYNC || packet->type == ETM4_PKT_I_TRACE_INFO;
+	}
+	return true;
+}
+
+void packet_guard_check(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
+			const void *packet, uint32_t size, const uint8_t *bytes)
+{
+	struct packet_guard *guard = (struct packet_guard *)context;
+
+	(void)index, (void)size, (void)bytes;
+	if (operation == OCSD_OP_RESET)
+		guard->phase = AWAITS_SYNC;
+	else if (operation == OCSD_OP_DATA && !follow(guard, packet))
+		((ocsd_etmv4_i_pkt *)packet)->type = ETM4_PKT_I_RESERVED;
+}
