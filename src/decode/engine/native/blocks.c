@@ -90,6 +90,9 @@ static bool read_on(const struct block_cache *cache, uint64_t *at, struct block 
 		    a64_read_waypoint(opcode, cache->wfx_is_p0, &waypoint)) {
 			*ending = (struct block){ .is_whole = true,
 						  .is_branch = waypoint.branch != CSKIT_BRANCH_NONE,
+						  .is_call = waypoint.branch == CSKIT_BRANCH_CALL ||
+							     waypoint.branch ==
+								     CSKIT_BRANCH_INDIRECT_CALL,
 						  .branch = waypoint.branch,
 						  .is_conditional = waypoint.is_conditional,
 						  .offset = waypoint.offset };

@@ -13,12 +13,12 @@ struct block {
 	struct block *next[2];
 	uint32_t instructions;
 	uint8_t is_whole; /* 0 if the code runs out before a waypoint */
-	uint8_t is_branch;
+	uint8_t is_branch, is_call;
 	uint8_t branch; /* enum cskit_branch */
-	bool is_conditional;
 	uint64_t start;
 	uint64_t view;	/* which code it was read from */
 	int32_t offset; /* from the last instruction to its target */
+	bool is_conditional;
 };
 
 /* All zeros is an empty cache. */

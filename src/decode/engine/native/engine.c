@@ -179,8 +179,8 @@ static bool agrees(const struct engine *one, const struct engine *other)
 	       left == b->feed.end - b->feed.start &&
 	       memcmp(a->feed.bytes + a->feed.start, b->feed.bytes + b->feed.start, left) == 0 &&
 	       memcmp(&a->packets, &b->packets, sizeof(a->packets)) == 0 &&
-	       memcmp(&a->walker.state, &b->walker.state, sizeof(a->walker.state)) == 0 &&
-	       unfinished_equal(a, b) && speculation_equal(&a->speculation, &b->speculation);
+	       walkers_agree(&a->walker, &b->walker) && unfinished_equal(a, b) &&
+	       speculation_equal(&a->speculation, &b->speculation);
 }
 
 static void shed_cache(struct engine *engine)

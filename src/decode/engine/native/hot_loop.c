@@ -16,8 +16,7 @@ static struct block *current_block(struct walker *walker)
 	struct block *block;
 
 	if (state->whereabouts != AT_ADDRESS)
-		return state->whereabouts == RETURNING ? &walker->needs_walker
-						       : &walker->still_lost;
+		return state->whereabouts == RETURNING ? &walker->returning : &walker->still_lost;
 	block = block_cache_get(&walker->blocks, state->address);
 	return block ? block : &walker->needs_walker;
 }
@@ -26,7 +25,9 @@ static void tell_walker(struct walker *walker, const struct block *block)
 {
 	if (block == &walker->still_lost || block == &walker->needs_walker)
 		return;
-	walker->state.whereabouts = block == &walker->after_indirect ? LOST : AT_ADDRESS;
+	walker->state.whereabouts = block == &walker->after_indirect ? LOST
+				    : block == &walker->returning    ? RETURNING
+								     : AT_ADDRESS;
 	walker->state.address = block->start;
 }
 
@@ -37,6 +38,14 @@ static __attribute__((noinline)) struct block *step_slowly(struct walker *walker
 	walker_take_atom(walker, taken);
 	collector_reserve(walker->collector, MOST_ATOMS_IN_A_PACKET);
 	return block->next[taken] ? block->next[taken] : current_block(walker);
+}
+
+static __attribute__((noinline)) struct block *follow_return(struct walker *walker)
+{
+	tell_walker(walker, &walker->returning);
+	walker_finish_return(walker);
+	collector_reserve(walker->collector, MOST_ATOMS_IN_A_PACKET);
+	return current_block(walker);
 }
 
 static __attribute__((noinline)) struct block *jump_slowly(struct walker *walker, uint64_t address)
@@ -76,9 +85,9 @@ INLINE size_t read_address(const uint8_t *data, const uint64_t *history, uint64_
 	return data[0] == HEADER_64_BIT_ADDRESS ? 9 : 0;
 }
 
-/* Compiled twice, so that the loop that only counts has no trace of the one that lists. */
+/* Compiled for each pair of flags, so that no loop pays for what it does not do. */
 INLINE const uint8_t *run(struct walker *walker, uint64_t *history, const uint8_t *data,
-			  const uint8_t *end, const bool lists_ranges)
+			  const uint8_t *end, const bool lists_ranges, const bool has_stack)
 {
 	struct collector *collector = walker->collector;
 	struct block *block = current_block(walker);
@@ -97,6 +106,10 @@ INLINE const uint8_t *run(struct walker *walker, uint64_t *history, const uint8_
 				uint32_t taken = atoms & 1;
 				struct block *next = block->next[taken];
 
+				if (has_stack && !next && block == &walker->returning) {
+					block = follow_return(walker);
+					next = block->next[taken];
+				}
 				if (__builtin_expect(!next, false)) {
 					block = step_slowly(walker, block, taken);
 					continue;
@@ -106,6 +119,9 @@ INLINE const uint8_t *run(struct walker *walker, uint64_t *history, const uint8_
 				branches += block->is_branch & taken;
 				if (lists_ranges)
 					list_range(collector, block, taken);
+				if (has_stack)
+					return_stack_push_if(&walker->returns, block_end(block),
+							     block->is_call & taken);
 				block = next;
 			} while ((atoms >>= 1) > 1);
 			continue;
@@ -129,9 +145,14 @@ INLINE const uint8_t *run(struct walker *walker, uint64_t *history, const uint8_
 const uint8_t *walker_run_hot(struct walker *walker, struct packet_state *packets,
 			      const uint8_t *data, const uint8_t *end)
 {
+	bool has_stack = walker->features->has_return_stack;
+
 	if (!walker->state.is_64bit || !packets->is_64bit || end - data < LONGEST_ADDRESS_PACKET)
 		return data;
 	end -= LONGEST_ADDRESS_PACKET - 1;
-	return walker->collector->counts_only ? run(walker, packets->history, data, end, false)
-					      : run(walker, packets->history, data, end, true);
+	if (walker->collector->counts_only)
+		return has_stack ? run(walker, packets->history, data, end, false, true)
+				 : run(walker, packets->history, data, end, false, false);
+	return has_stack ? run(walker, packets->history, data, end, true, true)
+			 : run(walker, packets->history, data, end, true, false);
 }

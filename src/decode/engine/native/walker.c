@@ -14,6 +14,13 @@ void walker_init(struct walker *walker, const struct features *features,
 void walker_reset(struct walker *walker)
 {
 	walker->state = (struct walk_state){ .ids = walker->state.ids };
+	return_stack_empty(&walker->returns);
+}
+
+bool walkers_agree(const struct walker *a, const struct walker *b)
+{
+	return memcmp(&a->state, &b->state, sizeof(a->state)) == 0 &&
+	       return_stacks_equal(&a->returns, &b->returns);
 }
 
 static void go_to(struct walker *walker, enum whereabouts whereabouts, uint64_t address)
@@ -22,38 +29,25 @@ static void go_to(struct walker *walker, enum whereabouts whereabouts, uint64_t 
 	walker->state.address = address;
 }
 
-static void forget_returns(struct walk_state *state)
+static void forget_returns(struct walker *walker)
 {
-	memset(state->returns, 0, sizeof(state->returns));
-	state->return_count = 0;
-	if (state->whereabouts == RETURNING)
-		state->whereabouts = LOST;
+	return_stack_empty(&walker->returns);
+	if (walker->state.whereabouts == RETURNING)
+		go_to(walker, LOST, 0);
 }
 
-static void push_return(struct walk_state *state, uint64_t address)
+void walker_finish_return(struct walker *walker)
 {
-	memmove(state->returns + 1, state->returns, sizeof(state->returns) - sizeof(address));
-	state->returns[0] = address;
-	state->return_count = MIN(state->return_count + 1, RETURN_STACK_DEPTH);
-}
+	uint64_t address;
 
-/* No address has come for the last indirect branch, so the tracer's return stack foretold it. */
-static void finish_return(struct walker *walker)
-{
-	struct walk_state *state = &walker->state;
-
-	if (state->whereabouts != RETURNING)
+	if (walker->state.whereabouts != RETURNING)
 		return;
-	if (!state->return_count) {
+	if (return_stack_pop(&walker->returns, &address)) {
+		go_to(walker, AT_ADDRESS, address);
+	} else {
 		collector_add_gap(walker->collector, CSKIT_GAP_UNKNOWN_PATH, 0, 0);
 		go_to(walker, LOST, 0);
-		return;
 	}
-	go_to(walker, AT_ADDRESS, state->returns[0]);
-	memmove(state->returns, state->returns + 1,
-		sizeof(state->returns) - sizeof(state->address));
-	state->returns[RETURN_STACK_DEPTH - 1] = 0;
-	state->return_count--;
 }
 
 /* Calls and returns go unseen from here on, so the stack would give wrong answers. */
@@ -62,7 +56,7 @@ static void lack_code(struct walker *walker, uint64_t address)
 	collector_add_gap(walker->collector, CSKIT_GAP_MISSING_CODE,
 			  address & ~(uint64_t)ADDRESS_IS_T32, 0);
 	go_to(walker, IN_MISSING_CODE, address);
-	forget_returns(&walker->state);
+	forget_returns(walker);
 }
 
 static size_t code_at(const struct walker *walker, uint64_t address)
@@ -79,7 +73,7 @@ static void give_up_on_aarch32(struct walker *walker)
 		collector_add_gap(walker->collector, CSKIT_GAP_UNSUPPORTED, 0, 0);
 	walker->state.foreign_code_reported = true;
 	go_to(walker, LOST, 0);
-	forget_returns(&walker->state);
+	forget_returns(walker);
 }
 
 /* NULL if the walk cannot go on from @address, which has then been reported. */
@@ -118,12 +112,10 @@ static void add_event(struct walker *walker, struct cskit_event event)
 	collector_add(walker->collector, event);
 }
 
-/* Returns false if the step did more than move on. */
+/* Returns false if the step did more than the hot loop would: move on, and push a call. */
 static bool leave_block(struct walker *walker, const struct block *block, bool taken)
 {
 	bool has_stack = walker->features->has_return_stack;
-	bool is_call =
-		block->branch == CSKIT_BRANCH_CALL || block->branch == CSKIT_BRANCH_INDIRECT_CALL;
 	uint64_t end = block_end(block), last = end - A64_SIZE;
 
 	if (!taken || !block->is_branch) {
@@ -134,11 +126,10 @@ static bool leave_block(struct walker *walker, const struct block *block, bool t
 		collector_note_misfit(walker->collector, last);
 		return false;
 	}
-	if (has_stack && is_call)
-		push_return(&walker->state, end);
+	return_stack_push_if(&walker->returns, end, has_stack && block->is_call);
 	if (block->branch == CSKIT_BRANCH_JUMP || block->branch == CSKIT_BRANCH_CALL) {
 		go_to(walker, AT_ADDRESS, last + (uint64_t)block->offset);
-		return !(has_stack && is_call);
+		return true;
 	}
 	go_to(walker, has_stack ? RETURNING : LOST, 0);
 	/* An ETE has no packet for this. */
@@ -146,7 +137,15 @@ static bool leave_block(struct walker *walker, const struct block *block, bool t
 		add_event(walker, (struct cskit_event){ .type = CSKIT_EVENT_EXCEPTION_RETURN });
 		return false;
 	}
-	return !has_stack;
+	return true;
+}
+
+static struct block *block_after_step(struct walker *walker)
+{
+	if (walker->state.whereabouts == AT_ADDRESS)
+		return block_cache_get(&walker->blocks, walker->state.address);
+	return walker->state.whereabouts == RETURNING ? &walker->returning
+						      : &walker->after_indirect;
 }
 
 void walker_take_atom(struct walker *walker, bool taken)
@@ -154,7 +153,7 @@ void walker_take_atom(struct walker *walker, bool taken)
 	struct walk_state *state = &walker->state;
 	struct block *block;
 
-	finish_return(walker);
+	walker_finish_return(walker);
 	if (state->whereabouts != AT_ADDRESS || !state->has_context)
 		return;
 	block = block_at(walker, state->address);
@@ -166,9 +165,7 @@ void walker_take_atom(struct walker *walker, bool taken)
 	if (!block->is_whole)
 		lack_code(walker, block_end(block));
 	else if (leave_block(walker, block, taken))
-		block->next[taken] = state->whereabouts == LOST
-					     ? &walker->after_indirect
-					     : block_cache_get(&walker->blocks, state->address);
+		block->next[taken] = block_after_step(walker);
 }
 
 /* How far there is code from @start on, up to @limit. */
@@ -249,7 +246,7 @@ static void take_exception(struct walker *walker, const struct packet *element)
 
 	if (element->follows_branch)
 		go_to(walker, AT_ADDRESS, element->address);
-	finish_return(walker);
+	walker_finish_return(walker);
 	if (element->has_context)
 		enter_context(walker, &element->context);
 	if (state->whereabouts != LOST && state->has_context && state->address < address)
@@ -266,7 +263,7 @@ static void take_source_address(struct walker *walker, uint64_t source)
 	const struct block *block;
 	uint64_t start;
 
-	finish_return(walker);
+	walker_finish_return(walker);
 	start = state->whereabouts == AT_ADDRESS && state->address <= source &&
 				source - state->address < UINT32_MAX
 			? state->address
@@ -291,6 +288,7 @@ static bool walk_counted(struct walker *walker, const struct packet *element)
 {
 	uint64_t start = walker->state.address, end = start + (uint64_t)element->count * A64_SIZE;
 	const struct block *block = NULL;
+	bool is_whole;
 
 	/* An ISB or a WFx does not hide the path, but a very long row of them is not worth
 	 * following. */
@@ -303,8 +301,9 @@ static bool walk_counted(struct walker *walker, const struct packet *element)
 	if (!block || !element->count || block_end(block) < end ||
 	    (end != element->address && !(block_end(block) == end && block->is_branch)))
 		return false;
-	add_range(walker, start, end, block_end(block) == end ? block->branch : CSKIT_BRANCH_NONE,
-		  true);
+	is_whole = block_end(block) == end;
+	add_range(walker, start, end, is_whole ? block->branch : CSKIT_BRANCH_NONE,
+		  !(is_whole && block->is_conditional && element->address == end));
 	return true;
 }
 
@@ -313,7 +312,7 @@ static void take_q(struct walker *walker, const struct packet *element)
 	struct walk_state *state = &walker->state;
 	bool knows_start;
 
-	finish_return(walker);
+	walker_finish_return(walker);
 	knows_start = state->whereabouts == AT_ADDRESS && state->has_context;
 	if (state->has_context && !state->is_64bit) {
 		give_up_on_aarch32(walker);
@@ -333,7 +332,7 @@ static void take_trace_on(struct walker *walker)
 		collector_add_gap(walker->collector, CSKIT_GAP_FILTER, 0, 0);
 	walker->state.after_overflow = false;
 	go_to(walker, LOST, 0);
-	forget_returns(&walker->state);
+	forget_returns(walker);
 }
 
 static void pass_on(struct walker *walker, const struct packet *element)
@@ -407,7 +406,7 @@ void walker_take(struct walker *walker, const struct packet *element)
 		take_trace_on(walker);
 		break;
 	case PACKET_TRACE_INFO:
-		forget_returns(&walker->state);
+		forget_returns(walker);
 		break;
 	case PACKET_MARKER:
 		walker->state.seen_marker = true;

@@ -5,8 +5,7 @@
 #include "decode/collector.h"
 #include "decode/engine/native/blocks.h"
 #include "decode/engine/native/packet.h"
-
-#define RETURN_STACK_DEPTH 16
+#include "decode/engine/native/return_stack.h"
 
 enum whereabouts {
 	LOST,	    /* until the next address */
@@ -15,17 +14,15 @@ enum whereabouts {
 	RETURNING, /* to the top of the return stack, unless an address comes first */
 };
 
-/* All that the rest of the decode depends on. All zeros knows nothing. It has no padding. */
+/* With the return stack, all that the rest of the decode depends on. It has no padding. */
 struct walk_state {
 	uint64_t address;
-	uint64_t returns[RETURN_STACK_DEPTH]; /* the newest first; zeros after the oldest */
 	struct {
 		uint64_t context_id, vmid; /* 1 more than the value; 0 until one is seen */
 	} ids;
-	uint32_t return_count;
 	uint8_t whereabouts, spaces;
 	bool has_context, is_64bit;
-	bool after_overflow, seen_marker, foreign_code_reported, unused[5];
+	bool after_overflow, seen_marker, foreign_code_reported, unused;
 };
 
 struct walker {
@@ -33,17 +30,21 @@ struct walker {
 	struct collector *collector;
 	struct block_cache blocks;
 	struct walk_state state;
+	struct return_stack returns;
 	bool may_hand_over;   /* to another engine, at AArch32 code */
 	bool wants_hand_over; /* it has met some, and has said nothing of it or since */
 
 	/* Stand-ins with no instructions, at which the hot loop waits for an address. */
-	struct block after_indirect, still_lost, needs_walker;
+	struct block after_indirect, returning, still_lost, needs_walker;
 };
 
 void walker_init(struct walker *walker, const struct features *features,
 		 struct collector *collector);
 void walker_take(struct walker *walker, const struct packet *element);
 void walker_take_atom(struct walker *walker, bool taken);
+/* If no address has come for the last indirect branch, the tracer's return stack foretold it. */
+void walker_finish_return(struct walker *walker);
+bool walkers_agree(const struct walker *a, const struct walker *b);
 /* Forgets where it is. */
 void walker_reset(struct walker *walker);
 
