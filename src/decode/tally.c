@@ -39,6 +39,7 @@ static void count_gap(struct tally *tally, const struct cskit_gap *gap)
 		tally->unknown_path_instructions += gap->amount;
 	}
 	tally->unsynced_bytes += gap->reason == CSKIT_GAP_NO_SYNC ? gap->amount : 0;
+	tally->wraps += gap->reason == CSKIT_GAP_WRAP;
 	tally->overflows += gap->reason == CSKIT_GAP_OVERFLOW;
 	tally->errors += gap->reason == CSKIT_GAP_BAD_PACKET;
 	tally->other_processes += gap->reason == CSKIT_GAP_OTHER_PROCESS;
@@ -80,6 +81,7 @@ void tally_add(struct tally *sum, const struct tally *later)
 	sum->branches += later->branches;
 	sum->timestamps += later->timestamps;
 	sum->unsynced_bytes += later->unsynced_bytes;
+	sum->wraps += later->wraps;
 	sum->overflows += later->overflows;
 	sum->errors += later->errors;
 	sum->other_processes += later->other_processes;

@@ -28,7 +28,7 @@ def test_summary_is_the_default_view(cskit):
 def test_summary_as_json(cskit):
     counts = {"instructions": INSTRUCTIONS, "ranges": RANGES}
     losses = dict.fromkeys(["unsynced_bytes", "overflows", "missing_code", "errors", "misfits",
-                            "unknown_paths", "unknown_path_instructions", "unsupported",
+                            "unknown_paths", "unknown_path_instructions", "unsupported", "wraps",
                             "other_processes"], 0)
 
     assert json.loads(cskit("decode", "--json", SAMPLE).stdout) == {

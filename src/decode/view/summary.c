@@ -18,6 +18,8 @@ int summary_begin(struct summary *summary, const struct cskit_trace *trace,
 		return error_no_memory(error);
 	for (size_t i = 0; i < trace->sources.count; i++)
 		summary->sources[i].source = trace->sources.items[i];
+	vector_foreach_item(buffer, &trace->buffers)
+		summary->buffers[buffer->index].wrapped = buffer->wrapped;
 	return 0;
 }
 
@@ -53,6 +55,7 @@ void summary_add_counts(struct summary *summary, size_t source, const struct csk
 
 	counted->engine = cursor_engine_name(cursor);
 	tally_add(&counted->tally, cursor_tally(cursor));
+	buffer->wrapped |= counted->tally.wraps > 0;
 	if (!buffer->counted_by && !buffer->surveyed)
 		buffer->counted_by = counted->source;
 	for (size_t id = 0; buffer->counted_by == counted->source && id < TRACE_ID_COUNT; id++)

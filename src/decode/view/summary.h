@@ -17,6 +17,7 @@ struct source_summary {
 struct buffer_summary {
 	const struct trace_source *counted_by; /* whose pass over the frames gave these */
 	bool surveyed;			       /* a pass of its own gave them */
+	bool wrapped;			       /* the input says so, or a decode met a barrier */
 	uint64_t bytes_by_id[TRACE_ID_COUNT];  /* afterwards, only the IDs that no source has */
 };
 

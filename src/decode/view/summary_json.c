@@ -45,6 +45,7 @@ static void add_source(struct json sources, const struct source_summary *counted
 		json_add_null(object, "bits_per_instruction");
 	add_times(object, tally);
 	json_add_count(object, "messages", tally->messages);
+	json_add_count(object, "wraps", tally->wraps);
 	json_add_count(object, "unsynced_bytes", tally->unsynced_bytes);
 	json_add_count(object, "overflows", tally->overflows);
 	json_add_count(object, "missing_code", tally->missing_code);
@@ -64,7 +65,7 @@ static void add_buffer(struct json buffers, const struct trace_buffer *buffer,
 
 	json_add_string(object, "name", buffer->name);
 	json_add_count(object, "bytes", buffer->data.size);
-	json_add_bool(object, "wrapped", buffer->wrapped);
+	json_add_bool(object, "wrapped", counted->wrapped);
 	unclaimed = json_add_array(object, "ids_without_source");
 	for (unsigned int id = 0; id < TRACE_ID_COUNT; id++) {
 		if (!counted->bytes_by_id[id])
