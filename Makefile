@@ -87,5 +87,5 @@ install: all
 clean:
 	rm -rf $(BUILD)
 
-include mk/arm64.mk mk/develop.mk tests/lab/lab.mk
+include mk/arm64.mk mk/develop.mk mk/variants.mk tests/lab/lab.mk
 -include $(CLI_OBJECTS:.o=.d) $(LIBRARY_OBJECTS:.o=.d)

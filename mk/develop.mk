@@ -51,7 +51,7 @@ docs: $(BUILD)/cskit
 	$< topology --format svg tests/lab/boards/disabled-tpiu.dts >docs/topology.svg
 
 board: arm64 static-arm64 lab-parts
-test-programs: $(UNIT_TESTS) $(EXAMPLES)
+test-programs: $(UNIT_TESTS) $(EXAMPLES) variants
 
 .SECONDARY: $(UNIT_SUPPORT) $(call objects_of,$(wildcard tests/unit/test_*.c))
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libcskit.a
@@ -67,7 +67,7 @@ $(BUILD)/examples/%: examples/%.c $(BUILD)/libcskit.so
 	@mkdir -p $(@D)
 	$(LINK) -std=c11 $(WARNINGS) -Iinclude -o $@ $< -L$(BUILD) -lcskit '-Wl,-rpath,$$ORIGIN/..'
 
--include $(wildcard $(BUILD)/objects/tests/unit/*.d $(BUILD)/objects/tests/unit/*/*.d)
+-include $(wildcard $(BUILD)/objects/tests/*/*.d $(BUILD)/objects/tests/unit/*/*.d)
 
 C_FILES = $(shell find $(wildcard src include examples tests) -name '*.[ch]')
 SHELL_FILES = $(shell grep -rIl '^\#!.*sh$$' .ci scripts tests)

@@ -1,4 +1,5 @@
 #include "common/snapshot/snapshot.h"
+#include "decode/frame_simd.h"
 #include "decode/frames.h"
 #include "decode/tpiu.h"
 #include "support/testing.h"
@@ -26,13 +27,14 @@ static uint8_t next_byte(struct mixture *mixture, uint8_t id, uint64_t *seed)
 /* Each pair of bytes is data, a change of ID, or a change that waits for one more byte. */
 static void add_frame(struct mixture *mixture, uint8_t *frame, uint64_t *seed)
 {
-	unsigned int flags = 0;
+	/* Frames with no ID at all take a path of their own. */
+	unsigned int flags = 0, id_one_in = random_below(seed, 2) ? 3 : 30;
 
 	for (size_t pair = 0; pair < FRAME_SIZE / 2; pair++) {
 		bool is_last = pair == FRAME_SIZE / 2 - 1;
 		uint8_t second_owner = mixture->current_id;
 
-		if (random_below(seed, 3)) {
+		if (random_below(seed, id_one_in)) {
 			uint8_t value = next_byte(mixture, mixture->current_id, seed);
 
 			frame[2 * pair] = value & 0xfe;
@@ -162,5 +164,5 @@ static const struct CMUnitTest tests[] = {
 
 int main(void)
 {
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests_name(FRAME_SIMD_NAME, tests, NULL, NULL);
 }
