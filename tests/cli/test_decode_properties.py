@@ -18,13 +18,13 @@ SEEDS = range(int(os.environ.get("CSKIT_SEEDS", 4)))
 SECONDS_TO_FINISH = 60
 
 FOR_BOTH_ENGINES = {
-    "ETMv4": Settings(),
+    "ETMv4": Settings(implied_targets=True),
     "return stack": Settings(return_stack=True),
     "broadcast and cycles": Settings(broadcast=True, cycles=True),
     "ETE": Settings(ete=True, return_stack=True, cycles=True),
 }
 FOR_THE_NATIVE_ENGINE = {
-    "speculation": Settings(speculation=6, return_stack=True, cycles=True),
+    "speculation": Settings(speculation=6, return_stack=True, cycles=True, implied_targets=True),
     "commits in cycle counts": Settings(ete=True, speculation=20, cycles=True, cycles_commit=True),
     "Q elements": Settings(q=True),
     "speculative Q elements": Settings(ete=True, q=True, speculation=200),
@@ -160,9 +160,9 @@ def test_part_without_a_sync_point_is_counted(cskit, tmp_path):
 
 @pytest.mark.parametrize("place", [0.1, 0.49, 0.7])
 def test_threads_and_a_late_hand_over(cskit, tmp_path, place):
-    """One source fills the buffer, so that OpenCSD has only the other's few bytes to decode."""
+    """Another ID fills the buffer, so that OpenCSD has only a few bytes to decode."""
     recording = record(2, Settings(aarch32=True), sources=1, wraps=0)
-    filler = frames(Random(0), {0x20: bytes(1000)})
+    filler = frames(Random(0), {0x20: bytes(14)})
     count = (4 << 20) // len(filler)
     before = int(count * place)
     recording.buffer = filler * before + recording.buffer + filler * (count - before)

@@ -34,6 +34,7 @@ class Settings:
     q: bool = False
     source_addresses: bool = False
     newer_opcodes: bool = False
+    implied_targets: bool = False  # an exception's address may be a branch's target too
     aarch32: bool = False  # one process is
 
     def registers(self) -> dict[str, int]:
@@ -170,20 +171,21 @@ class Run:
 
     def _send_target(self, waypoint: Waypoint) -> None:
         branch, pc = waypoint.form.branch, self.task.pc
+        foretold = branch in ("return", "indirect-jump") and self.return_stack[-1:] == [pc]
+        if branch.endswith("call") and self.settings.return_stack:
+            self.return_stack = [*self.return_stack, waypoint.end][-RETURN_STACK_DEPTH:]
         if branch == "eret":
             self.out.put(b"" if self.settings.ete else packets.EXCEPTION_RETURN)
             self.events.append("exception-return")
             self._send_place()
             # OpenCSD holds these back until the next waypoint, and drops them at a loss.
             self._run_to_waypoint()
-        elif branch in ("return", "indirect-jump") and self.return_stack[-1:] == [pc]:
+        elif foretold:
             self.return_stack.pop()
-        elif branch in INDIRECT and not self.settings.return_stack and self._chance(30):
+        elif branch in INDIRECT and self.settings.implied_targets and self._chance(30):
             self._take_exception(is_branch_target=True)
         elif branch in INDIRECT or (self.settings.broadcast and branch != "none"):
             self.out.address(pc)
-        if branch.endswith("call") and self.settings.return_stack:
-            self.return_stack = [*self.return_stack, waypoint.end][-RETURN_STACK_DEPTH:]
 
     def _take_exception(self, is_branch_target: bool = False) -> None:
         task, kind = self.task, self.random.choice([2, 3, 11, 12, 14, 15])
