@@ -54,6 +54,7 @@ enum cskit_gap_reason {
 	CSKIT_GAP_OTHER_PROCESS, /* a process ran that the capture did not follow */
 	CSKIT_GAP_UNKNOWN_PATH,	 /* @amount instructions ran from @address, by an untraced path */
 	CSKIT_GAP_UNSUPPORTED,	 /* AArch32 code ran, and OpenCSD was not there to follow it */
+	CSKIT_GAP_DRAIN,	 /* the sink was being emptied, and kept nothing meanwhile */
 };
 
 /* If one fails, the ranges since its start ran and were undone. */
@@ -114,7 +115,8 @@ struct cskit_event {
 struct cskit_trace;
 struct cskit_cursor;
 
-/* Opens a snapshot folder or a bare buffer. Release the result with cskit_trace_free(). */
+/* Opens a capture, packed or not, another snapshot folder, or a bare buffer. Release the result
+ * with cskit_trace_free(). */
 struct cskit_trace *cskit_trace_open(const char *path, struct cskit_error *error);
 /* Accepts NULL. Free the trace's cursors first. */
 void cskit_trace_free(struct cskit_trace *trace);

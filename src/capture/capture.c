@@ -1,150 +1,156 @@
 #include "capture/capture.h"
 
-#include "capture/affinity.h"
+#include <sched.h>
+
 #include "capture/output.h"
-#include "capture/save.h"
-#include "capture/sysfs/session.h"
-#include "capture/wait.h"
 #include "common/text.h"
-#include "topology/open.h"
 
-struct capture {
-	const struct capture_request *request;
-	int lock_fd;
-	struct cskit_topology *topology;
-	struct plan plan;
-	struct session session;
-	struct output output;
-	struct command command;
-	struct task_watch watch;
-	struct cskit_error watch_error; /* its code is 0 if the watch works */
-	struct task_log tasks;
-	struct recording recording;
-};
-
-static void capture_clear(struct capture *capture)
+struct cskit_capture *capture_new(struct cskit_error *error)
 {
+	struct cskit_capture *capture = calloc(1, sizeof(*capture));
+
+	if (!capture)
+		return out_of_memory(error);
+	capture->lock_fd = -1;
+	return capture;
+}
+
+static int take_option(struct cskit_capture *capture, const char *given, struct cskit_error *error)
+{
+	char *value = arena_strdup(&capture->arena, given);
+	const char *name = strsep(&value, "="), *expected;
+
+	if (!name)
+		return error_no_memory(error);
+	for (size_t row = 0; row < TRACING_OPTION_COUNT; row++) {
+		const struct option_row *option = &capture_options[row];
+
+		if (!text_equal(name, option->name))
+			continue;
+		if (value ? !option->value : option_needs_value(option))
+			return error_set(error, -EINVAL, NULL, "%s %s value", name,
+					 value ? "takes no" : "needs a");
+		expected = option->parse(value, (char *)&capture->request + option->offset);
+		return expected ? error_set(error, -EINVAL, NULL, "%s takes %s, not '%s'", name,
+					    expected, value)
+				: 0;
+	}
+	return error_set(error, -EINVAL, "give one that says what to trace, without its dashes",
+			 "'%s' is not an option of a capture", name);
+}
+
+struct cskit_capture *cskit_capture_open(const char *const *options, struct cskit_error *error)
+{
+	AUTO(cskit_capture) capture = capture_new(error);
+
+	if (!capture)
+		return NULL;
+	for (; options && *options; options++) {
+		if (take_option(capture, *options, error) < 0)
+			return NULL;
+	}
+	capture->request.is_of_caller = !capture->request.pid;
+	if (request_check(&capture->request, error) < 0 || capture_prepare(capture, error) < 0)
+		return NULL;
+	return TAKE(capture);
+}
+
+int cskit_capture_start(struct cskit_capture *capture, struct cskit_error *error)
+{
+	if (capture->state != CAPTURE_IDLE)
+		return error_set(error, -EALREADY, "save it first", "the capture has been started");
+	recording_clear(&capture->recording);
+	if (capture->backend->kind->start(capture->backend, &capture->recording, error) < 0)
+		return error->code;
+	capture->state = CAPTURE_RUNNING;
+	return 0;
+}
+
+void cskit_capture_freeze(struct cskit_capture *capture)
+{
+	int expected = CAPTURE_RUNNING, saved_errno = errno;
+
+	if (!atomic_compare_exchange_strong(&capture->state, &expected, CAPTURE_FREEZING))
+		return;
+	capture->backend->kind->freeze(capture->backend);
+	capture->state = CAPTURE_FROZEN;
+	errno = saved_errno;
+}
+
+/* Another thread may be half way through it. */
+void capture_freeze(struct cskit_capture *capture)
+{
+	if (capture->state == CAPTURE_RUNNING)
+		narrate(capture->request.narrator, "freezing the trace");
+	cskit_capture_freeze(capture);
+	while (capture->state == CAPTURE_FREEZING)
+		sched_yield();
+}
+
+void capture_keep_up(struct cskit_capture *capture)
+{
+	task_watch_collect(&capture->watch, &capture->tasks);
+	if (capture->backend->kind->keep_up)
+		capture->backend->kind->keep_up(capture->backend);
+}
+
+int capture_drain(struct cskit_capture *capture, struct cskit_error *error)
+{
+	capture_freeze(capture);
+	if (capture->backend->kind->drain(capture->backend, &capture->recording, error) < 0)
+		return error->code;
+	capture->state = CAPTURE_RUNNING;
+	return 0;
+}
+
+static int stop(struct cskit_capture *capture, struct recording *recording,
+		struct cskit_error *error)
+{
+	capture_freeze(capture);
+	capture->state = CAPTURE_IDLE;
+	return capture->backend->kind->stop(capture->backend, recording, error);
+}
+
+int capture_stop(struct cskit_capture *capture, struct cskit_error *error)
+{
+	if (capture->state == CAPTURE_IDLE)
+		return error_set(error, -EINVAL, NULL, "the capture has not been started");
+	return stop(capture, &capture->recording, error);
+}
+
+int cskit_capture_save(struct cskit_capture *capture, const char *path, struct cskit_error *error)
+{
+	AUTO_CLEAR(bundle) bundle = { 0 };
+	struct cskit_error stop_error;
+	int stopped = capture_stop(capture, &stop_error);
+
+	if (capture->recording.buffers.count &&
+	    (capture_pack(capture, NULL, &bundle, error) < 0 ||
+	     output_save((struct output){ .path = path }, &bundle, error) < 0))
+		stopped = error->code;
+	else if (stopped < 0)
+		*error = stop_error;
+	recording_clear(&capture->recording);
+	return stopped;
+}
+
+void cskit_capture_close(struct cskit_capture *capture)
+{
+	struct cskit_error ignored;
+
+	if (!capture)
+		return;
+	if (capture->state != CAPTURE_IDLE)
+		stop(capture, NULL, &ignored);
+	if (capture->backend)
+		capture->backend->kind->free(capture->backend);
 	recording_clear(&capture->recording);
 	task_log_clear(&capture->tasks);
 	task_watch_clear(&capture->watch);
 	command_clear(&capture->command);
-	output_clear(&capture->output);
-	session_clear(&capture->session);
 	plan_clear(&capture->plan);
 	cskit_topology_free(capture->topology);
 	cleanup_close(&capture->lock_fd);
-}
-
-/* The graph is read under the lock, but a machine without CoreSight has the better error. */
-static int read_board(struct capture *capture, struct cskit_error *error)
-{
-	struct cskit_error lock_error;
-
-	capture->lock_fd = session_lock(&lock_error);
-	capture->topology = cskit_topology_open(NULL, error);
-	if (!capture->topology || topology_require_probed(capture->topology, error) < 0)
-		return error->code;
-	if (capture->lock_fd >= 0)
-		return 0;
-	*error = lock_error;
-	return error->code;
-}
-
-/* The watch opens before /proc is read, so that nothing falls between the two. */
-static int follow_processes(struct capture *capture, struct cskit_error *error)
-{
-	const struct cpu_mask *cpus = &capture->plan.routing.cpus;
-	bool has_command = capture->request->command;
-
-	if (has_command && command_start(&capture->command, capture->request, cpus, error) < 0)
-		return error->code;
-	if (task_watch_open(&capture->watch, capture->topology,
-			    has_command ? capture->command.pid : EVERY_PROCESS, cpus,
-			    &capture->watch_error) < 0)
-		task_watch_clear(&capture->watch);
-	if (has_command)
-		task_log_scan_process(&capture->tasks, (uint32_t)capture->command.pid);
-	else
-		task_log_scan_all(&capture->tasks);
-	if (!capture->tasks.events.count)
-		return error_set(error, -ENOENT, "mount -t proc proc /proc",
-				 "cannot learn what code is mapped: /proc shows no process");
-	return 0;
-}
-
-static int record(struct capture *capture, int stop_fd, struct capture_outcome *outcome,
-		  struct cskit_error *error)
-{
-	const struct capture_wait wait = {
-		.command = capture->request->command ? &capture->command : NULL,
-		.duration_ms = capture->request->duration_ms,
-		.stop_fd = stop_fd,
-		.watch = &capture->watch,
-		.log = &capture->tasks,
-	};
-
-	if (session_start(&capture->session, &capture->recording, error) < 0)
-		return error->code;
-	if (wait.command)
-		command_release(wait.command);
-	outcome->interrupted = !capture_wait(&wait);
-	return session_stop(&capture->session, &capture->recording, error);
-}
-
-/* Our own code takes room in the buffer, if there is no CPU to hide on. */
-static int record_from_afar(struct capture *capture, int stop_fd, struct capture_outcome *outcome,
-			    struct cskit_error *error)
-{
-	struct cpu_mask allowed;
-	bool moved = affinity_get(&allowed) == 0 &&
-		     affinity_avoid(&allowed, &capture->plan.routing.cpus) == 0;
-	int ret = record(capture, stop_fd, outcome, error);
-
-	if (moved)
-		affinity_set(&allowed);
-	return ret;
-}
-
-static int save(struct capture *capture, struct capture_outcome *outcome, struct cskit_error *error)
-{
-	const struct finished_capture finished = {
-		.request = capture->request,
-		.topology = capture->topology,
-		.routing = &capture->plan.routing,
-		.recording = &capture->recording,
-		.tasks = &capture->tasks,
-		.task_watch_failure = capture->watch_error.code ? capture->watch_error.cause : NULL,
-	};
-
-	task_watch_collect(&capture->watch, &capture->tasks);
-	if (capture->request->command) {
-		command_end(&capture->command);
-		outcome->wait_status = capture->command.wait_status;
-		if (command_check_ran(&capture->command, error) < 0)
-			return error->code;
-	}
-	if (capture_save(&finished, capture->output.fd, error) < 0)
-		return error_prefix(error, "%s is incomplete", capture->output.path);
-	outcome->saved = true;
-	return 0;
-}
-
-int capture_run(const struct capture_request *request, int stop_fd, struct capture_outcome *outcome,
-		struct cskit_error *error)
-{
-	AUTO_CLEAR(capture) capture = { .request = request, .lock_fd = -1 };
-	struct cskit_error second;
-
-	*outcome = (struct capture_outcome){ 0 };
-	if (read_board(&capture, error) < 0 ||
-	    plan_make(&capture.plan, capture.topology, request, error) < 0 ||
-	    session_prepare(&capture.session, capture.topology, &capture.plan, error) < 0 ||
-	    output_open(&capture.output, request->folder, error) < 0 ||
-	    follow_processes(&capture, error) < 0)
-		return error->code;
-	if (record_from_afar(&capture, stop_fd, outcome, error) == 0)
-		return save(&capture, outcome, error);
-	if (capture.recording.buffers.count && save(&capture, outcome, &second) < 0)
-		text_append(error->cause, sizeof(error->cause), "; then %s", second.cause);
-	return error->code;
+	arena_clear(&capture->arena);
+	free(capture);
 }

@@ -1,21 +1,64 @@
-/* One capture from start to end: plan, apply, wait, drain, put back, save. */
+/* One capture: plan, start, freeze, drain or stop, and pack. */
 #ifndef CAPTURE_CAPTURE_H
 #define CAPTURE_CAPTURE_H
 
-#include "capture/request.h"
-#include "common/error.h"
+#include <stdatomic.h>
 
-struct capture_outcome {
-	bool saved; /* can be true after a failure, if that was in putting the board back */
-	bool interrupted;
-	int wait_status; /* of the command, as waitpid() gives it */
+#include <cskit/capture.h>
+
+#include "capture/backend.h"
+#include "capture/command.h"
+#include "capture/tasks/watch.h"
+
+enum capture_state {
+	CAPTURE_IDLE,
+	CAPTURE_RUNNING,
+	CAPTURE_FREEZING,
+	CAPTURE_FROZEN,
 };
 
-/*
- * Once @stop_fd, which may be -1, is readable, the capture ends early and is saved. The caller
- * must block each signal that would end the process: the kernel never stops a trace by itself.
- */
-int capture_run(const struct capture_request *request, int stop_fd, struct capture_outcome *outcome,
-		struct cskit_error *error);
+struct cskit_capture {
+	struct arena arena;
+	struct capture_request request;
+	int lock_fd;
+	struct cskit_topology *topology;
+	struct command command;
+	int subject; /* the command, the --pid or the caller; else 0 */
+	struct plan plan;
+	const char *why_perf; /* if "auto" chose it */
+
+	struct backend *backend; /* NULL for a dry run */
+	struct task_watch watch;
+	struct cskit_error watch_error; /* its code is 0 if the watch works */
+	struct task_log tasks;
+	atomic_int state;
+	struct recording recording;
+};
+
+struct cskit_capture *capture_new(struct cskit_error *error);
+/* Once its request is filled in: plans it, and holds any command. Changes nothing. */
+int capture_prepare(struct cskit_capture *capture, struct cskit_error *error);
+
+static inline int capture_followed_pid(const struct cskit_capture *capture)
+{
+	return capture->request.all ? 0 : capture->subject;
+}
+
+/* To be called when a ring of the watch or the back end is readable. */
+void capture_keep_up(struct cskit_capture *capture);
+/* cskit_capture_freeze(), announced, and not for a signal handler. */
+void capture_freeze(struct cskit_capture *capture);
+/* Each freezes the trace, and adds it to the recording. The first then carries on. */
+int capture_drain(struct cskit_capture *capture, struct cskit_error *error);
+int capture_stop(struct cskit_capture *capture, struct cskit_error *error);
+/* Makes a capture's files of the recording, from which @bundle borrows. @ended_by may be NULL. */
+int capture_pack(struct cskit_capture *capture, const char *ended_by, struct bundle *bundle,
+		 struct cskit_error *error);
+
+static inline void cskit_capture_free(struct cskit_capture *capture)
+{
+	cskit_capture_close(capture);
+}
+DEFINE_CLEANUP(cskit_capture);
 
 #endif

@@ -1,20 +1,12 @@
-/* What a reader of the capture must be told about how and where it was made. */
-#include <sys/stat.h>
+#include "capture/circumstances.h"
+
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "capture/save.h"
+#include "capture/machine.h"
 
-#define INITIAL_PID_NAMESPACE 0xeffffffcu
 #define CONFIG_CONTEXT_ID BIT(6)
 #define CONFIG_VMID_FROM_CONTEXT_ID (BIT(7) | BIT(15))
-
-static bool in_pid_namespace(void)
-{
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != INITIAL_PID_NAMESPACE;
-}
 
 static bool every_tracer_has(const struct recording *recording, uint32_t bits)
 {
@@ -29,16 +21,22 @@ static bool every_tracer_has(const struct recording *recording, uint32_t bits)
 }
 
 /* Returns why threads cannot be told apart, or NULL. */
-static const char *find_thread_ids(const struct finished_capture *capture,
-				   struct manifest *manifest)
+static const char *find_thread_ids(const struct cskit_capture *capture, struct manifest *manifest)
 {
 	bool in_vmid = capture->topology->kernel_at_el2;
 
 	if (in_pid_namespace())
-		return "the trace holds the thread IDs of another PID namespace";
-	if (!every_tracer_has(capture->recording,
+		return capture->plan.routing.through_perf
+			       ? "in a PID namespace, the trace has no thread IDs"
+			       : "the trace has the thread IDs of another PID namespace; --backend auto leaves other processes out";
+	/* Only a 32-bit kernel drives these. */
+	if (capture->plan.routing.routes.items[0].tracer->variant == VARIANT_ETM3) {
+		manifest->thread_ids = THREAD_ID_ABOVE_ASID;
+		return NULL;
+	}
+	if (!every_tracer_has(&capture->recording,
 			      in_vmid ? CONFIG_VMID_FROM_CONTEXT_ID : CONFIG_CONTEXT_ID))
-		return in_vmid ? "sysfs cannot ask this tracer for the thread IDs of a VHE kernel"
+		return in_vmid ? "sysfs cannot ask this tracer for the thread IDs of a VHE kernel; --backend auto can"
 			       : "this tracer does not record thread IDs";
 	manifest->thread_ids = in_vmid ? THREAD_ID_IN_VMID : THREAD_ID_IN_CONTEXT_ID;
 	return NULL;
@@ -52,17 +50,37 @@ static bool warn(struct arena *arena, struct manifest *manifest, const char *con
 	return !cause || (text && vector_push(arena, &manifest->warnings, text));
 }
 
+static bool list_words(struct arena *arena, const struct word_list *words, struct string_list *list)
+{
+	for (size_t i = 0; i < words->count; i++) {
+		if (!vector_push(arena, list, words->items[i]))
+			return false;
+	}
+	return true;
+}
+
 static bool describe_request(struct arena *arena, const struct capture_request *request,
 			     struct manifest_request *described)
 {
-	described->duration_ms = request->duration_ms;
-	described->buffer_size = request->buffer_size;
-	described->sink = request->sink;
+	*described = (struct manifest_request){
+		.pid = (uint64_t)(request->is_of_caller ? getpid() : request->pid),
+		.duration_ms = request->duration_ms,
+		.buffer_size = request->buffer_size,
+		.all = request->all,
+		.kernel = request->kernel,
+		.without_user = !request_traces_user(request),
+		.sink = request->sink,
+		.strobe = request->strobe.text,
+		.drain_every = request->drain.text,
+	};
 	for (char *const *word = request->command; word && *word; word++) {
 		if (!string_list_add(arena, &described->command, *word))
 			return false;
 	}
-	return true;
+	return list_words(arena, &request->filters, &described->filters) &&
+	       list_words(arena, &request->start_at, &described->start_at) &&
+	       list_words(arena, &request->stop_at, &described->stop_at) &&
+	       list_words(arena, &request->stop_on.given, &described->stop_on);
 }
 
 static void describe_board(struct arena *arena, const struct cskit_topology *topology,
@@ -80,17 +98,46 @@ static void describe_board(struct arena *arena, const struct cskit_topology *top
 	manifest->board.model = topology->model;
 }
 
-bool describe_circumstances(struct arena *arena, const struct finished_capture *capture,
-			    struct manifest *manifest)
+static bool has_several_threads(const struct manifest *manifest)
 {
-	describe_board(arena, capture->topology, manifest);
-	vector_foreach_item(warning, &capture->routing->warnings) {
+	vector_foreach_item(process, &manifest->processes) {
+		if (process->pid != manifest->request.pid || process->threads.count > 1)
+			return true;
+	}
+	return false;
+}
+
+static bool copy_warnings(struct arena *arena, const struct string_list *warnings,
+			  struct manifest *manifest)
+{
+	vector_foreach_item(warning, warnings) {
 		if (!vector_push(arena, &manifest->warnings, warning))
 			return false;
 	}
-	return describe_request(arena, capture->request, &manifest->request) &&
+	return true;
+}
+
+bool describe_circumstances(struct arena *arena, const struct cskit_capture *capture,
+			    struct manifest *manifest)
+{
+	const char *no_thread_ids = find_thread_ids(capture, manifest);
+
+	describe_board(arena, capture->topology, manifest);
+	manifest->backend = capture->backend->kind->name;
+	/* perf traces nothing but what it follows. */
+	if (capture->plan.routing.through_perf && capture_followed_pid(capture) &&
+	    manifest->processes.count == 1)
+		no_thread_ids = NULL;
+	return describe_request(arena, &capture->request, &manifest->request) &&
+	       copy_warnings(arena, &capture->plan.routing.warnings, manifest) &&
+	       copy_warnings(arena, &capture->recording.warnings, manifest) &&
 	       warn(arena, manifest, "processes at the same address cannot be told apart",
-		    find_thread_ids(capture, manifest)) &&
+		    no_thread_ids) &&
 	       warn(arena, manifest, "code that was loaded during the capture is missing",
-		    capture->task_watch_failure);
+		    capture->watch_error.code ? capture->watch_error.cause : NULL) &&
+	       warn(arena, manifest,
+		    "the threads and children that the process started were not traced",
+		    capture->plan.filters_thread && has_several_threads(manifest)
+			    ? "a tracer matches only one thread; --backend perf follows them all"
+			    : NULL);
 }

@@ -1,19 +1,25 @@
 #include "capture/command.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/personality.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "capture/affinity.h"
+#include "capture/machine.h"
 #include "common/cleanup.h"
 #include "common/file.h"
 
 #define GRACE_MS 2000
 #define GRACE_STEP_MS 20
 #define STATUS_NOT_RUN 127
+
+#define A64_BREAKPOINT 0xd4200000
+#define A32_BREAKPOINT 0xe7f001f0
+#define T32_BREAKPOINT 0xde01de01
 
 struct child_report {
 	int code;
@@ -40,8 +46,11 @@ static _Noreturn void become_program(const struct capture_request *request,
 {
 	sigset_t none;
 
-	if (affinity_set(cpus) < 0)
+	if (!request->all && affinity_set(cpus) < 0)
 		give_up(report_fd, true);
+	/* So that the addresses in the script hold when it runs the program again. */
+	if (request->dry_run)
+		personality(ADDR_NO_RANDOMIZE);
 	if (request->command_prints_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	sigemptyset(&none);
@@ -96,10 +105,45 @@ int command_start(struct command *command, const struct capture_request *request
 	*command = (struct command){
 		.name = request->command[0],
 		.pid = pid,
-		.exit_fd = (int)syscall(SYS_pidfd_open, pid, 0),
 		.report_fd = report[0],
 	};
 	return wait_until_held(command, error);
+}
+
+/* 0 for a program that has no loader, or has another word size than we do. */
+static unsigned long find_entry_after_loader(pid_t pid)
+{
+	AUTO_CLEAR(bytes) vector = { 0 };
+	unsigned long pair[2], entry = 0, loader = 0;
+
+	read_process_file((uint32_t)pid, "auxv", &vector);
+	for (size_t at = 0; at + sizeof(pair) <= vector.size; at += sizeof(pair)) {
+		memcpy(pair, vector.data + at, sizeof(pair));
+		entry = pair[0] == AT_ENTRY ? pair[1] : entry;
+		loader = pair[0] == AT_BASE ? pair[1] : loader;
+	}
+	return loader ? entry : 0;
+}
+
+/* On Arm a breakpoint leaves the PC at itself, so taking it out again is all that is needed. */
+bool command_load_libraries(struct command *command)
+{
+	unsigned long entry = command->held_by_ptrace ? find_entry_after_loader(command->pid) : 0;
+	unsigned long address = entry & ~1ul, original, patched;
+	uint32_t breakpoint = sizeof(entry) == 8 ? A64_BREAKPOINT
+			      : entry & 1	 ? T32_BREAKPOINT
+						 : A32_BREAKPOINT;
+	struct cskit_error ignored;
+
+	errno = 0;
+	patched = original =
+		entry ? (unsigned long)ptrace(PTRACE_PEEKTEXT, command->pid, address, NULL) : 0;
+	memcpy(&patched, &breakpoint, sizeof(breakpoint));
+	if (!entry || errno || ptrace(PTRACE_POKETEXT, command->pid, address, patched) < 0)
+		return false;
+	ptrace(PTRACE_CONT, command->pid, NULL, NULL);
+	return wait_until_held(command, &ignored) == 0 &&
+	       ptrace(PTRACE_POKETEXT, command->pid, address, original) == 0;
 }
 
 void command_release(struct command *command)
@@ -118,11 +162,11 @@ bool command_has_ended(struct command *command)
 	return command->ended;
 }
 
-void command_end(struct command *command)
+void command_end(struct command *command, bool is_dying)
 {
 	if (command->ended)
 		return;
-	if (command->released) {
+	if (command->released && !is_dying) {
 		kill(command->pid, SIGTERM);
 		for (int ms = 0; ms < GRACE_MS; ms += GRACE_STEP_MS) {
 			if (command_has_ended(command))
@@ -130,7 +174,8 @@ void command_end(struct command *command)
 			poll(NULL, 0, GRACE_STEP_MS);
 		}
 	}
-	kill(command->pid, SIGKILL);
+	if (!is_dying)
+		kill(command->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(command->pid, &command->wait_status, 0));
 	command->ended = true;
 }
@@ -151,7 +196,6 @@ void command_clear(struct command *command)
 {
 	if (!command->pid)
 		return;
-	command_end(command);
-	cleanup_close(&command->exit_fd);
+	command_end(command, false);
 	cleanup_close(&command->report_fd);
 }

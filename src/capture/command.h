@@ -11,19 +11,21 @@
 struct command {
 	const char *name;
 	pid_t pid;
-	int exit_fd;   /* becomes readable when it ends; -1 before Linux 5.3 */
 	int report_fd; /* through which the child says why it could not run the program */
 	bool held_by_ptrace, released, ended;
 	int wait_status;
 };
 
-/* Loads the program, pinned to @cpus, and holds it before its first instruction. */
+/* Loads the program, pinned to @cpus unless all processes are traced, and holds it before its first
+ * instruction. */
 int command_start(struct command *command, const struct capture_request *request,
 		  const struct cpu_mask *cpus, struct cskit_error *error);
+/* Lets the loader run, and holds the program at its own entry point. False if it did not. */
+bool command_load_libraries(struct command *command);
 void command_release(struct command *command);
 bool command_has_ended(struct command *command);
-/* Ends it if it still runs: by asking, and then by force. */
-void command_end(struct command *command);
+/* Ends it if it still runs: by asking and then by force, unless it @is_dying anyway. */
+void command_end(struct command *command, bool is_dying);
 /* Fails if the child, which has ended, never became the program. */
 int command_check_ran(const struct command *command, struct cskit_error *error);
 void command_clear(struct command *command);

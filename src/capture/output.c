@@ -4,40 +4,217 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/cleanup.h"
+#include "capture/file_name.h"
+#include "common/files/archive.h"
+#include "common/number.h"
+#include "common/snapshot/manifest.h"
 #include "common/text.h"
 
-static bool is_empty(const char *path)
-{
-	DIR *folder = opendir(path);
-	bool empty = folder;
+#define PROBE_FILE ".cskit-probe"
 
-	for (struct dirent *entry; empty && (entry = readdir(folder));)
-		empty = text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..");
+static const char *archive_suffix(const char *path)
+{
+	static const char *const suffixes[] = { ".tar.gz", ".tgz" };
+
+	array_foreach(suffix, suffixes) {
+		if (strlen(path) >= strlen(*suffix) &&
+		    strcasecmp(path + strlen(path) - strlen(*suffix), *suffix) == 0)
+			return path + strlen(path) - strlen(*suffix);
+	}
+	return NULL;
+}
+
+typedef bool entry_visitor(int folder_fd, const char *name);
+
+/* Returns whether @visit was true of every entry. Follows no link. */
+static bool each_entry(int parent_fd, const char *path, entry_visitor *visit)
+{
+	int fd = openat(parent_fd, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	bool all = folder;
+
+	for (struct dirent *entry; all && (entry = readdir(folder));)
+		all = text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
+		      visit(fd, entry->d_name);
 	if (folder)
 		closedir(folder);
-	return empty;
+	else
+		cleanup_close(&fd);
+	return all;
 }
 
-int output_open(struct output *output, const char *path, struct cskit_error *error)
+static bool never(int folder_fd, const char *name)
 {
-	*output = (struct output){ .path = path, .fd = -1, .created = mkdir(path, 0700) == 0 };
-	if (!output->created && errno != EEXIST)
-		return error_system(error, -errno, "cannot create %s", path);
-	output->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (output->fd < 0 || faccessat(output->fd, ".", W_OK, AT_EACCESS) < 0)
-		return error_system(error, -errno, "cannot write into %s", path);
-	if (!is_empty(path))
-		return error_set(error, -EEXIST, "remove it, or give another folder with -o",
-				 "%s is not empty, and a capture overwrites nothing", path);
-	return 0;
+	(void)folder_fd, (void)name;
+	return false;
 }
 
-void output_clear(struct output *output)
+static bool remove_file(int folder_fd, const char *name)
 {
-	if (!output->path)
-		return;
-	cleanup_close(&output->fd);
-	if (output->created)
-		rmdir(output->path);
+	return unlinkat(folder_fd, name, 0) == 0;
+}
+
+/* Whatever else has been put in the folder stays. */
+static bool remove_if_ours(int folder_fd, const char *name)
+{
+	if (text_equal(name, "code") || text_equal(name, "kernel"))
+		return each_entry(folder_fd, name, remove_file) &&
+		       unlinkat(folder_fd, name, AT_REMOVEDIR) == 0;
+	if (text_equal(name, MANIFEST_FILE) || text_ends_with(name, ".ini") ||
+	    text_ends_with(name, ".bin"))
+		return remove_file(folder_fd, name);
+	return true;
+}
+
+static int refuse_to_overwrite(const char *path, bool is_capture, struct cskit_error *error)
+{
+	return error_set(error, -EEXIST,
+			 is_capture ? "give another path with -o, or replace it with --force"
+				    : "give a new or empty folder with -o",
+			 "%s %s, and a capture overwrites nothing unasked", path,
+			 archive_suffix(path) ? "exists" : "is not empty");
+}
+
+/* As a trial, it replaces nothing and leaves nothing. */
+static int save_folder(struct output output, const struct bundle *bundle, bool is_trial,
+		       struct cskit_error *error)
+{
+	bool created = mkdir(output.path, 0700) == 0;
+	AUTO_CLOSE int fd = -1;
+	int ret;
+
+	if (!created && errno != EEXIST)
+		return error_system(error, -errno, "cannot create %s", output.path);
+	fd = open(output.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system(error, -errno, "cannot write into %s", output.path);
+	if (!each_entry(fd, ".", never)) {
+		bool is_capture = faccessat(fd, MANIFEST_FILE, F_OK, 0) == 0;
+
+		if (!is_capture || !output.may_replace)
+			return refuse_to_overwrite(output.path, is_capture, error);
+		if (!is_trial && !each_entry(fd, ".", remove_if_ours))
+			return error_system(error, -errno, "cannot empty %s", output.path);
+	}
+	ret = bundle_save(bundle, fd, error);
+	if (is_trial && ret < 0)
+		error_system(error, ret, "cannot write into %s", output.path);
+	else if (ret < 0)
+		error_prefix(error, "%s", output.path);
+	if (is_trial)
+		unlinkat(fd, PROBE_FILE, 0);
+	if (created && (is_trial || ret < 0))
+		rmdir(output.path);
+	return ret;
+}
+
+/* It is written beside its place, so that a failure spoils nothing that was there. */
+static int save_archive(struct output output, const struct bundle *bundle, bool is_trial,
+			struct cskit_error *error)
+{
+	const char *name = text_basename(output.path);
+	char draft[PATH_MAX], top[NAME_MAX + 1];
+	struct stat status;
+	int fd, ret;
+
+	if (lstat(output.path, &status) == 0 && (!output.may_replace || !S_ISREG(status.st_mode)))
+		return refuse_to_overwrite(output.path, S_ISREG(status.st_mode), error);
+	text_format(top, sizeof(top), "%.*s", (int)(archive_suffix(name) - name), name);
+	text_format(draft, sizeof(draft), "%s.XXXXXX", output.path);
+	fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return error_system(error, -errno, "cannot create %s", output.path);
+	ret = archive_store_bundle(
+		bundle, strspn(top, ".") < strlen(top) ? plain_file_name(top).text : "capture", fd,
+		error);
+	if (close(fd) < 0 || (ret == 0 && !is_trial && rename(draft, output.path) < 0))
+		ret = error_system(error, -errno, "cannot write the archive");
+	unlink(draft);
+	return ret < 0 ? error_prefix(error, "%s", output.path) : 0;
+}
+
+static int check_stream(const struct bundle *probe, struct cskit_error *error)
+{
+	AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	if (isatty(STDOUT_FILENO))
+		return error_set(error, -EINVAL, "send it to a file or a pipe",
+				 "a packed capture would garble the terminal");
+	if (write(STDOUT_FILENO, "", 0) < 0)
+		return error_system(error, -errno, "cannot write to standard output");
+	return nowhere < 0 ? 0 : archive_store_bundle(probe, "capture", nowhere, error);
+}
+
+static int save(struct output output, const struct bundle *bundle, bool is_trial,
+		struct cskit_error *error)
+{
+	if (text_equal(output.path, "-"))
+		return is_trial ? check_stream(bundle, error)
+				: archive_store_bundle(bundle, "capture", STDOUT_FILENO, error);
+	return archive_suffix(output.path) ? save_archive(output, bundle, is_trial, error)
+					   : save_folder(output, bundle, is_trial, error);
+}
+
+int output_check(struct output output, struct cskit_error *error)
+{
+	struct bundled_file probe = { PROBE_FILE, { (const uint8_t *)"?", 1 } };
+
+	return save(output, &(struct bundle){ .files = { &probe, 1, 1 } }, true, error);
+}
+
+int output_check_series(struct output output, struct cskit_error *error)
+{
+	if (!archive_suffix(output.path))
+		return output_check((struct output){ output.path, false }, error);
+	return output_check(
+		(struct output){ output_in_series(output.path, 1).text, output.may_replace },
+		error);
+}
+
+struct output_name output_in_series(const char *path, unsigned int number)
+{
+	const char *suffix = archive_suffix(path);
+	struct output_name name;
+
+	if (suffix) {
+		text_format(name.text, sizeof(name.text), "%.*s-%03u%s", (int)(suffix - path), path,
+			    number, suffix);
+	} else {
+		mkdir(path, 0700);
+		text_format(name.text, sizeof(name.text), "%s/%03u", path, number);
+	}
+	return name;
+}
+
+static bool rescue(const char *parent, const struct bundle *bundle, struct cskit_error *error)
+{
+	struct cskit_error ignored;
+	char path[PATH_MAX];
+
+	if (!parent || !text_format(path, sizeof(path), "%s/cskit-rescued-XXXXXX", parent) ||
+	    !mkdtemp(path))
+		return false;
+	if (save_folder((struct output){ path, false }, bundle, false, &ignored) < 0) {
+		rmdir(path);
+		return false;
+	}
+	text_append(error->cause, sizeof(error->cause), "; the capture is in %s instead", path);
+	error_suggest(error, "move it to where it will last");
+	return true;
+}
+
+int output_save(struct output output, const struct bundle *bundle, struct cskit_error *error)
+{
+	const char *const refuges[] = { secure_getenv("TMPDIR"), "/var/tmp", "/tmp", "/dev/shm" };
+
+	if (save(output, bundle, false, error) == 0)
+		return 0;
+	array_foreach(refuge, refuges) {
+		if (rescue(*refuge, bundle, error))
+			return error->code;
+	}
+	text_append(error->cause, sizeof(error->cause),
+		    "; no temporary folder has room either, so the trace is LOST");
+	return error_suggest(error, "make room for %s, or send it to another machine with -o -",
+			     format_size(bundle_size(bundle)).text);
 }

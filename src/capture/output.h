@@ -1,21 +1,28 @@
-/* The folder that a capture goes into. */
+/* Where a capture goes: a folder, a .tar.gz, or with "-" standard output. */
 #ifndef CAPTURE_OUTPUT_H
 #define CAPTURE_OUTPUT_H
 
-#include <stdbool.h>
+#include <limits.h>
 
-#include "common/error.h"
+#include "common/files/bundle.h"
 
-/* All zeros is no folder. */
 struct output {
 	const char *path;
-	int fd;
-	bool created;
+	bool may_replace; /* a capture that is there */
 };
 
-/* Creates @path, for its owner alone, or takes it if it is empty and can be written. */
-int output_open(struct output *output, const char *path, struct cskit_error *error);
-/* A folder that was created and is still empty is removed. */
-void output_clear(struct output *output);
+struct output_name {
+	char text[PATH_MAX];
+};
+
+/* Fails if saving there now would. Leaves nothing behind. */
+int output_check(struct output output, struct cskit_error *error);
+/* The same, for a series. */
+int output_check_series(struct output output, struct cskit_error *error);
+/* "PATH/002" or "NAME-002.tar.gz". Makes the folder that will hold it. */
+struct output_name output_in_series(const char *path, unsigned int number);
+
+/* The trace cannot be had again, so on failure it is saved elsewhere, and the error says where. */
+int output_save(struct output output, const struct bundle *bundle, struct cskit_error *error);
 
 #endif

@@ -2,26 +2,38 @@
 #ifndef CAPTURE_RECORDING_H
 #define CAPTURE_RECORDING_H
 
-#include "common/file.h"
+#include "common/snapshot/manifest.h"
 #include "common/snapshot/snapshot.h"
 #include "topology/topology.h"
 
 struct recorded_buffer {
 	const struct cskit_device *sink;
 	struct bytes data;
+	size_t capacity;
+	VECTOR(struct manifest_segment) segments;
 };
 
+/* All zeros is empty. */
 struct recording {
 	struct arena arena;
 	VECTOR(struct recorded_buffer) buffers;	  /* one for each sink that could be read */
 	VECTOR(struct snapshot_source *) sources; /* one for each route */
+	struct string_list warnings;
 };
 
-static inline void recording_clear(struct recording *recording)
+static inline bool sink_writes_frames(const struct cskit_device *sink)
 {
-	vector_foreach(buffer, &recording->buffers)
-		bytes_clear(&buffer->data);
-	arena_clear(&recording->arena);
+	return sink->kind != KIND_TRBE;
 }
+
+/* Appends a segment, which may be empty, and empties @data. False when memory runs out. */
+bool recording_add(struct recording *recording, const struct cskit_device *sink, struct bytes *data,
+		   enum segment_start start);
+/* Repeats are dropped. */
+PRINTF_LIKE(2) void recording_warn(struct recording *recording, const char *format, ...);
+uint64_t recording_size(const struct recording *recording);
+/* Keeps only the registers. */
+void recording_drop_trace(struct recording *recording);
+void recording_clear(struct recording *recording);
 
 #endif

@@ -1,20 +1,101 @@
-/* What the user asks of a capture. */
+/* What the user asks of a capture. All zeros is the default, and the strings are borrowed. */
 #ifndef CAPTURE_REQUEST_H
 #define CAPTURE_REQUEST_H
 
 #include "common/cpu_mask.h"
+#include "common/error.h"
+#include "common/option.h"
+
+enum backend_choice {
+	BACKEND_SYSFS,
+	BACKEND_PERF,
+	BACKEND_AUTO,
+};
+
+struct cycle_counting {
+	bool on;
+	uint32_t threshold; /* 0 for the usual one */
+};
+
+struct strobe {
+	const char *text; /* NULL for none */
+	uint32_t window, period;
+};
+
+struct drain_rule {
+	const char *text; /* NULL for none */
+	uint64_t every_ms;
+	char event[32];
+	uint64_t count;
+};
+
+struct stop_events {
+	struct word_list given;
+	bool signal, exit, crash;
+	uint64_t after_ms;
+	struct word_list log_patterns;
+};
+
+/* Hears of each step that could hang a board, before it is taken. */
+struct narrator {
+	void (*say)(const char *text); /* may be NULL */
+};
 
 struct capture_request {
-	const char *folder;
 	struct cpu_mask cpus; /* empty for every CPU that can be traced */
 	const char *sink;     /* NULL for the best one */
 	uint64_t buffer_size; /* 0 to leave it as it is */
+	enum backend_choice backend;
 
-	/* Exactly one of these says when the capture ends. */
+	/* Whose code: with none of these three, or with @all, every process's. */
 	char *const *command;
-	uint64_t duration_ms;
+	int pid;
+	bool is_of_caller;
+	bool all, user, kernel;
 
+	struct word_list filters, start_at, stop_at;
+	bool timestamps, branch_broadcast, return_stack;
+	struct cycle_counting cycles;
+	struct strobe strobe;
+
+	uint64_t duration_ms;
+	struct stop_events stop_on;
+	struct drain_rule drain;
+	bool keep_running;
+
+	const char *output, *config;
+	bool force, dry_run, verbose;
 	bool command_prints_to_stderr;
+	struct narrator narrator;
+	bool allows_idle, caller_has_lock; /* for testing a board */
 };
+
+/* The first rows say what to trace, and are all that the API takes. */
+#define TRACING_OPTION_COUNT 16
+#define CAPTURE_OPTION_COUNT 25
+extern const struct option_row capture_options[CAPTURE_OPTION_COUNT];
+
+/* Fails if the options contradict each other, whatever the board. */
+int request_check(const struct capture_request *request, struct cskit_error *error);
+/* Reads request->config into @arena. The rows with a bit in @given keep their values. */
+int request_read_config(struct capture_request *request, uint32_t given, struct arena *arena,
+			struct cskit_error *error);
+
+static inline bool request_traces_user(const struct capture_request *request)
+{
+	return request->user || !request->kernel;
+}
+
+static inline bool request_follows_process(const struct capture_request *request)
+{
+	return !request->all && (request->command || request->pid || request->is_of_caller);
+}
+
+static inline bool request_has_places(const struct capture_request *request)
+{
+	return request->filters.count || request->start_at.count || request->stop_at.count;
+}
+
+PRINTF_LIKE(2) void narrate(struct narrator narrator, const char *format, ...);
 
 #endif

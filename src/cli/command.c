@@ -40,13 +40,16 @@ static void fill_tables(const struct cli_command *command, struct getopt_tables 
 	*name++ = (struct option){ "format", required_argument, NULL, KEY_FORMAT };
 	*name++ = (struct option){ "json", no_argument, NULL, KEY_JSON };
 	for (size_t row = 0; row < MIN(command->option_count, MAX_OPTIONS); row++) {
-		const struct cli_option *option = &command->options[row];
+		const struct option_row *option = &command->options[row];
 
-		*name++ = (struct option){ option->name, option->value ? required_argument : 0,
+		*name++ = (struct option){ option->name,
+					   option_needs_value(option) ? required_argument
+					   : option->value	      ? optional_argument
+								      : no_argument,
 					   NULL, key_of(command, row) };
 		if (option->letter)
 			text_append(tables->letters, sizeof(tables->letters), "%c%s",
-				    option->letter, option->value ? ":" : "");
+				    option->letter, option_needs_value(option) ? ":" : "");
 	}
 }
 
@@ -84,11 +87,12 @@ static enum exit_status take_option(struct cli_call *call, int key, const char *
 	if (key == ':')
 		return usage_error(command, "%s needs a value", word);
 	for (size_t row = 0; row < command->option_count; row++) {
-		const struct cli_option *option = &command->options[row];
+		const struct option_row *option = &command->options[row];
 		const char *expected;
 
 		if (key != key_of(command, row))
 			continue;
+		call->given |= BIT(row);
 		expected = option->parse(optarg, (char *)call->arguments + option->offset);
 		if (expected)
 			return usage_error(command, "--%s takes %s, not '%s'", option->name,
@@ -131,13 +135,13 @@ enum exit_status cli_run(const struct cli_command *command, int argc, char **arg
 	return command->run(&call);
 }
 
-static void print_option(FILE *out, const struct cli_option *option)
+static void print_option(FILE *out, const struct option_row *option)
 {
 	char spelling[64], lead[64];
 
-	text_format(spelling, sizeof(spelling), "%c%c%c --%s %s", option->letter ? '-' : ' ',
+	text_format(spelling, sizeof(spelling), "%c%c%c --%s%s%s", option->letter ? '-' : ' ',
 		    option->letter ? option->letter : ' ', option->letter ? ',' : ' ', option->name,
-		    option->value ? option->value : "");
+		    option_needs_value(option) ? " " : "", option->value ? option->value : "");
 	text_format(lead, sizeof(lead), "  %-*s ", HELP_COLUMN - 3, spelling);
 	terminal_paragraph(out, lead, HELP_COLUMN, "%s", option->help);
 }
@@ -145,7 +149,7 @@ static void print_option(FILE *out, const struct cli_option *option)
 void cli_print_help(const struct cli_command *command, FILE *out)
 {
 	char formats[64];
-	const struct cli_option common[] = {
+	const struct option_row common[] = {
 		{ .name = "format", .value = "NAME", .help = formats },
 		{ .name = "json", .help = "the same as --format json" },
 		{ .name = "help", .letter = 'h', .help = "show this help" },

@@ -2,10 +2,11 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "common/error.h"
+#include "common/option.h"
 
 enum exit_status {
 	STATUS_OK = 0,
@@ -14,21 +15,10 @@ enum exit_status {
 	STATUS_FAILED = 3, /* could not do the job */
 };
 
-/* Stores @text in @field. Returns NULL, or else what sort of value it expected. */
-typedef const char *option_parser(const char *text, void *field);
-
-struct cli_option {
-	const char *name;
-	char letter;	   /* or 0 */
-	const char *value; /* its name in the help; NULL if the option takes none */
-	option_parser *parse;
-	size_t offset; /* in the command's arguments */
-	const char *help;
-};
-
 struct cli_call {
 	const struct cli_command *command;
 	void *arguments; /* zeroed, then filled in by the options */
+	uint32_t given;	 /* a bit for each row of options */
 	const char *format;
 	char **operands; /* ends with NULL */
 	size_t operand_count;
@@ -42,7 +32,7 @@ struct cli_command {
 	const char *usage; /* what follows the name */
 	const char *description;
 	const char *formats[6]; /* the first is the default */
-	const struct cli_option *options;
+	const struct option_row *options;
 	size_t option_count, arguments_size;
 	size_t most_operands;
 	bool runs_program; /* options end at the first operand */
@@ -53,7 +43,7 @@ struct cli_command {
 	.options = (table), .option_count = ARRAY_SIZE(table), .arguments_size = sizeof(type)
 
 extern const struct cli_command capture_command, decode_command, diff_command, doctor_command,
-	dtcheck_command, dump_command, explain_command, topology_command;
+	dtcheck_command, dump_command, explain_command, reset_command, topology_command;
 
 /* @argv starts with the command's name. */
 enum exit_status cli_run(const struct cli_command *command, int argc, char **argv);

@@ -152,7 +152,7 @@ static enum exit_status run(const struct cli_call *call)
 
 #define FIELD(name) offsetof(struct decode_arguments, name)
 
-static const struct cli_option options[] = {
+static const struct option_row options[] = {
 	{ "view", 0, "NAME", store_view, FIELD(view),
 	  "summary (the default): counts and losses for each source; packets: the protocol's "
 	  "packets, which needs no code; ranges: one line for each run of instructions, 'SOURCE "

@@ -93,7 +93,7 @@ static enum exit_status run(const struct cli_call *call)
 	return diff.differences.count ? STATUS_NEGATIVE : STATUS_OK;
 }
 
-static const struct cli_option options[] = {
+static const struct option_row options[] = {
 	INCLUDE_OPTION(struct diff_arguments),
 };
 

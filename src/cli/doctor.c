@@ -14,7 +14,7 @@ static enum exit_status run(const struct cli_call *call)
 	return run_checks(call, true);
 }
 
-static const struct cli_option options[] = {
+static const struct option_row options[] = {
 	{ "wait", 0, "TIME", store_milliseconds, offsetof(struct check_arguments, wait_ms),
 	  "first wait up to this long, such as 30s, for every device to probe" },
 	{ "registers", 0, NULL, store_true, offsetof(struct check_arguments, board.registers),

@@ -5,7 +5,7 @@ static enum exit_status run(const struct cli_call *call)
 	return run_checks(call, false);
 }
 
-static const struct cli_option options[] = {
+static const struct option_row options[] = {
 	BOARD_OPTIONS(struct check_arguments),
 	FINDING_OPTIONS,
 };

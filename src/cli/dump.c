@@ -62,7 +62,7 @@ static enum exit_status run(const struct cli_call *call)
 	return STATUS_OK;
 }
 
-static const struct cli_option options[] = {
+static const struct option_row options[] = {
 	{ "output", 'o', "FILE", store_string, offsetof(struct dump_arguments, output),
 	  "write the .tar.gz here; the default, or -, is standard output" },
 	{ "registers", 0, NULL, store_true, offsetof(struct dump_arguments, registers),

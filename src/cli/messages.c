@@ -1,6 +1,8 @@
 #include "cli/messages.h"
 
 #include <stdarg.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include "common/terminal.h"
 
@@ -38,4 +40,11 @@ enum exit_status usage_error(const struct cli_command *command, const char *form
 void warning(const char *text)
 {
 	put_line("cskit: warning: ", text);
+}
+
+/* The next step may hang the board, so this one's line must have left a serial port by then. */
+void remark(const char *text)
+{
+	put_line("cskit: ", text);
+	tcdrain(STDERR_FILENO);
 }

@@ -10,5 +10,6 @@ enum exit_status failure(const struct cskit_error *error);
 PRINTF_LIKE(2)
 enum exit_status usage_error(const struct cli_command *command, const char *format, ...);
 void warning(const char *text);
+void remark(const char *text);
 
 #endif

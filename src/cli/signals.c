@@ -38,25 +38,37 @@ static sigset_t blocked_signals(void)
 	return set;
 }
 
-int signals_hold(struct held_signals *held, struct cskit_error *error)
+int signals_hold(struct held_signals *held, bool has_events, struct cskit_error *error)
 {
-	sigset_t stop = stop_signals(), blocked = blocked_signals();
+	static const int event_numbers[] = { SIGUSR1, SIGUSR2 };
+	sigset_t stop = stop_signals(), blocked = blocked_signals(), events;
 
-	held->fd = signalfd(-1, &stop, SFD_CLOEXEC);
-	if (held->fd < 0)
+	sigemptyset(&events);
+	for (size_t i = 0; has_events && i < ARRAY_SIZE(event_numbers); i++) {
+		sigaddset(&events, event_numbers[i]);
+		sigdelset(&stop, event_numbers[i]);
+	}
+	held->sources.interrupt_fd = signalfd(-1, &stop, SFD_CLOEXEC);
+	held->sources.event_fd = signalfd(-1, &events, SFD_CLOEXEC);
+	if (held->sources.interrupt_fd < 0 || held->sources.event_fd < 0)
 		return error_system(error, -errno, "cannot catch signals");
+	held->are_held = true;
 	/* If it were ignored, there would be no child's status to collect. */
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &blocked, &held->earlier_mask);
 	return 0;
 }
 
-void signals_release(struct held_signals *held)
+void held_signals_clear(struct held_signals *held)
 {
 	sigset_t blocked = blocked_signals();
 
+	if (!held->are_held)
+		return;
+	held->are_held = false;
 	while (sigtimedwait(&blocked, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
-	cleanup_close(&held->fd);
+	cleanup_close(&held->sources.interrupt_fd);
+	cleanup_close(&held->sources.event_fd);
 	sigprocmask(SIG_SETMASK, &held->earlier_mask, NULL);
 }

@@ -4,15 +4,18 @@
 
 #include <signal.h>
 
-#include "common/error.h"
+#include "capture/events/waiter.h"
 
+/* All zeros holds none. */
 struct held_signals {
-	int fd; /* readable once one has come that asks to stop */
+	bool are_held;
+	struct signal_sources sources;
 	sigset_t earlier_mask;
 };
 
-int signals_hold(struct held_signals *held, struct cskit_error *error);
+/* Each asks to stop, except SIGUSR1 and SIGUSR2 if @has_events. */
+int signals_hold(struct held_signals *held, bool has_events, struct cskit_error *error);
 /* Forgets the signals that came, and lets later ones act. */
-void signals_release(struct held_signals *held);
+void held_signals_clear(struct held_signals *held);
 
 #endif

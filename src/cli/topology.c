@@ -94,7 +94,7 @@ static enum exit_status run(const struct cli_call *call)
 	return topology->devices.count ? STATUS_OK : STATUS_NEGATIVE;
 }
 
-static const struct cli_option options[] = {
+static const struct option_row options[] = {
 	{ "cpu", 'c', "N", store_cpu, offsetof(struct topology_arguments, cpu),
 	  "show only this CPU's routes, to every sink that it reaches" },
 	BOARD_OPTIONS(struct topology_arguments),

@@ -1,21 +1,5 @@
 #include "cli/values.h"
 
-#include "common/cpu_mask.h"
-#include "common/number.h"
-
-const char *store_true(const char *text, void *field)
-{
-	(void)text;
-	*(bool *)field = true;
-	return NULL;
-}
-
-const char *store_string(const char *text, void *field)
-{
-	*(const char **)field = text;
-	return text[0] ? NULL : "a name";
-}
-
 const char *append_string(const char *text, void *field)
 {
 	/* Like argv, the lists last as long as the process. */
@@ -24,23 +8,4 @@ const char *append_string(const char *text, void *field)
 	if (!text[0])
 		return "a name";
 	return vector_push(&arena, (struct string_list *)field, text) ? NULL : "fewer values";
-}
-
-const char *store_size(const char *text, void *field)
-{
-	uint64_t *bytes = field;
-
-	return parse_size(text, bytes) && *bytes ? NULL : "a size such as 512K or 16M";
-}
-
-const char *store_milliseconds(const char *text, void *field)
-{
-	uint64_t *time = field;
-
-	return parse_duration(text, time) && *time ? NULL : "a time such as 200ms, 5s or 2m";
-}
-
-const char *store_cpus(const char *text, void *field)
-{
-	return cpu_mask_parse(text, field) ? NULL : "a list of CPUs such as 0-3,6";
 }

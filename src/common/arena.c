@@ -32,28 +32,36 @@ static struct arena_block *add_block(struct arena *arena, size_t size)
 
 	if (!block)
 		return NULL;
-	if (size > BLOCK_SIZE)
-		fault_in(block->bytes, size);
 	*block = (struct arena_block){ .older = arena->newest, .size = size };
 	arena->newest = block;
 	return block;
 }
 
-void *arena_alloc(struct arena *arena, size_t count, size_t size)
+void *arena_reserve(struct arena *arena, size_t size)
 {
 	const size_t alignment = alignof(max_align_t);
 	struct arena_block *block = arena->newest;
-	size_t total;
 
-	if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2)
+	if (size > SIZE_MAX / 2)
 		return NULL;
-	total = (total + alignment - 1) / alignment * alignment;
-	if (!block || block->size - block->used < total)
-		block = add_block(arena, MAX(total, BLOCK_SIZE));
+	size = (size + alignment - 1) / alignment * alignment;
+	if (!block || block->size - block->used < size)
+		block = add_block(arena, MAX(size, BLOCK_SIZE));
 	if (!block)
 		return NULL;
-	block->used += total;
-	return memset(block->bytes + block->used - total, 0, total);
+	block->used += size;
+	return block->bytes + block->used - size;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	size_t total;
+	void *bytes =
+		__builtin_mul_overflow(count, size, &total) ? NULL : arena_reserve(arena, total);
+
+	if (bytes && total > BLOCK_SIZE)
+		fault_in(bytes, total);
+	return bytes ? memset(bytes, 0, total) : NULL;
 }
 
 char *arena_strndup(struct arena *arena, const char *text, size_t length)

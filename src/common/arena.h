@@ -18,6 +18,8 @@ char *arena_strdup(struct arena *arena, const char *text);
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
 PRINTF_LIKE(2) char *arena_printf(struct arena *arena, const char *format, ...);
 VPRINTF_LIKE(2) char *arena_vprintf(struct arena *arena, const char *format, va_list arguments);
+/* Not zeroed, so it costs nothing until it is written. */
+void *arena_reserve(struct arena *arena, size_t size);
 
 void arena_clear(struct arena *arena);
 

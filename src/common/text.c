@@ -115,3 +115,21 @@ const char *text_valid_utf8(struct arena *arena, const char *text)
 {
 	return escape(arena, text, utf8_length);
 }
+
+const char *text_shell_word(struct arena *arena, const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-:/";
+	char *quoted, *end;
+
+	if (text[0] && !text[strspn(text, plain)])
+		return text;
+	quoted = end = arena_alloc(arena, 4 * strlen(text) + 3, 1);
+	if (!quoted)
+		return NULL;
+	*end++ = '\'';
+	for (; *text; text++)
+		end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
+	*end = '\'';
+	return quoted;
+}

@@ -18,6 +18,12 @@ static inline bool text_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool text_ends_with(const char *text, const char *suffix)
+{
+	return strlen(text) >= strlen(suffix) &&
+	       text_equal(text + strlen(text) - strlen(suffix), suffix);
+}
+
 static inline const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
@@ -40,5 +46,7 @@ const char *text_basename(const char *path);
 const char *text_printable(struct arena *arena, const char *text);
 /* The same, except that well-formed UTF-8 is kept. For JSON and YAML, which escape the rest. */
 const char *text_valid_utf8(struct arena *arena, const char *text);
+/* @text, in quotes if a shell would otherwise take it for more than one plain word. */
+const char *text_shell_word(struct arena *arena, const char *text);
 
 #endif

@@ -47,13 +47,33 @@ static struct cskit_event gap_event(enum cskit_gap_reason reason, uint64_t addre
 	return (struct cskit_event){ .type = CSKIT_EVENT_GAP, .gap = { address, amount, reason } };
 }
 
+static const struct address_space *code_of(struct collector *collector,
+					   const struct trace_thread *thread)
+{
+	const struct address_space *code = thread->code;
+
+	vector_foreach(epoch, &thread->epochs) {
+		if (epoch->from_context[collector->source->index] <= collector->contexts)
+			code = epoch->code;
+	}
+	collector->contexts++;
+	return code;
+}
+
+static int64_t thread_id_in(const struct cskit_context *context, enum thread_id_carrier carrier)
+{
+	if (carrier == THREAD_ID_ABOVE_ASID && context->context_id >= 0)
+		return context->context_id >> ASID_BITS;
+	if (carrier == THREAD_ID_IN_CONTEXT_ID)
+		return context->context_id;
+	return carrier == THREAD_ID_IN_VMID ? context->vmid : -1;
+}
+
 static void enter_context(struct collector *collector, struct cskit_event event)
 {
 	const struct cskit_trace *trace = collector->trace;
 	bool was_in_other_process = collector->in_other_process;
-	int64_t id = trace->thread_ids == THREAD_ID_IN_CONTEXT_ID ? event.context.context_id
-		     : trace->thread_ids == THREAD_ID_IN_VMID	  ? event.context.vmid
-								  : -1;
+	int64_t id = thread_id_in(&event.context, trace->thread_ids);
 
 	event.context.thread = id > INT32_MAX ? -1 : (int32_t)id;
 	collector->code = collector->source->code;
@@ -62,7 +82,7 @@ static void enter_context(struct collector *collector, struct cskit_event event)
 		const struct trace_thread *thread = trace_find_thread(trace, (uint32_t)id);
 
 		collector->in_other_process = !thread && trace->follows_command;
-		collector->code = thread			? thread->code
+		collector->code = thread			? code_of(collector, thread)
 				  : collector->in_other_process ? NULL
 								: &trace->given_code;
 	}

@@ -92,7 +92,7 @@ static int hand_over(struct cskit_cursor *cursor, struct cskit_error *error)
 	collector->catching_up = true;
 	collector->code = collector->source->code;
 	collector->in_other_process = false;
-	collector->counts.bytes = collector->counts.sync_points = 0;
+	collector->counts.bytes = collector->counts.sync_points = collector->contexts = 0;
 	return 0;
 }
 
@@ -109,8 +109,10 @@ int cursor_advance(struct cskit_cursor *cursor, size_t position, struct cskit_er
 		return 0;
 	if (!has_more || piece.follows_barrier)
 		engine->kind->end_segment(engine);
-	if (piece.follows_barrier)
-		collector_add_gap(collector, CSKIT_GAP_WRAP, 0, 0);
+	if (piece.follows_barrier && piece.cause != SEGMENT_FRESH)
+		collector_add_gap(collector,
+				  piece.cause == SEGMENT_DRAINED ? CSKIT_GAP_DRAIN : CSKIT_GAP_WRAP,
+				  0, 0);
 	engine->kind->decode(engine, piece.data, piece.size);
 	collector->counts.bytes += piece.size;
 	if (collector->out_of_memory || collector->count > INT32_MAX)
@@ -158,7 +160,7 @@ const struct source_stream *cursor_stream(const struct cskit_cursor *cursor)
 
 bool cursor_can_split(const struct cskit_cursor *cursor)
 {
-	return cursor->engine->kind->agrees;
+	return cursor->engine->kind->agrees && !cursor->collector.trace->has_epochs;
 }
 
 /* A sink that has one source may never repeat its ID. A wrong guess shows in cursor_agrees(). */
@@ -186,6 +188,6 @@ bool cursor_agrees(const struct cskit_cursor *one, const struct cskit_cursor *ot
 
 void cursor_shed_cache(struct cskit_cursor *cursor)
 {
-	if (cursor_can_split(cursor))
+	if (cursor->engine->kind->shed_cache)
 		cursor->engine->kind->shed_cache(cursor->engine);
 }

@@ -79,6 +79,8 @@ static void fill_piece(struct source_stream *stream, size_t limit, struct stream
 		} else if (memcmp(at, WRAP_BARRIER, FRAME_SIZE) != 0) {
 			at += TPIU_SYNC_SIZE;
 		} else if (out == piece->data) {
+			if (!piece->follows_barrier || at != data + stream->position)
+				piece->cause = SEGMENT_WRAPPED;
 			piece->follows_barrier = true;
 			stream->current_id = 0;
 			at += FRAME_SIZE;
@@ -88,6 +90,28 @@ static void fill_piece(struct source_stream *stream, size_t limit, struct stream
 	}
 	stream->position = (size_t)(at - data);
 	piece->size = (size_t)(out - piece->data);
+}
+
+/* Starts afresh at a cut, and returns the position of the next one. */
+static size_t heed_cuts(struct source_stream *stream, struct stream_piece *piece)
+{
+	const struct buffer_cut *cuts = stream->buffer->cuts.items;
+	size_t low = 0, count = stream->buffer->cuts.count;
+
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (cuts[middle].position <= stream->position)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low && cuts[low - 1].position == stream->position) {
+		piece->follows_barrier = true;
+		piece->cause = cuts[low - 1].cause;
+		stream->current_id = 0;
+	}
+	return low < count ? cuts[low].position : SIZE_MAX;
 }
 
 bool stream_next(struct source_stream *stream, struct stream_piece *piece)
@@ -102,6 +126,11 @@ bool stream_next(struct source_stream *stream, struct stream_piece *piece)
 	limit = stream->pause_at ? MIN(limit, stream->pause_at) : limit;
 	if (stream->position >= limit)
 		return false;
+	if (buffer->cuts.count) {
+		size_t next_cut = heed_cuts(stream, piece);
+
+		limit = MIN(limit, next_cut);
+	}
 	if (buffer->framed) {
 		fill_piece(stream, MIN(limit, stream->position + MAX_SPAN_OF_A_PIECE), piece);
 		return true;

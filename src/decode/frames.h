@@ -18,8 +18,9 @@ struct source_stream {
 };
 
 struct stream_piece {
-	bool follows_barrier; /* it does not continue the previous piece */
-	size_t size;	      /* may be 0 */
+	bool follows_barrier;	  /* it does not continue the previous piece */
+	enum segment_start cause; /* of that */
+	size_t size;		  /* may be 0 */
 	uint8_t data[PIECE_SIZE];
 };
 

@@ -40,6 +40,7 @@ static void count_gap(struct tally *tally, const struct cskit_gap *gap)
 	}
 	tally->unsynced_bytes += gap->reason == CSKIT_GAP_NO_SYNC ? gap->amount : 0;
 	tally->wraps += gap->reason == CSKIT_GAP_WRAP;
+	tally->drains += gap->reason == CSKIT_GAP_DRAIN;
 	tally->overflows += gap->reason == CSKIT_GAP_OVERFLOW;
 	tally->errors += gap->reason == CSKIT_GAP_BAD_PACKET;
 	tally->other_processes += gap->reason == CSKIT_GAP_OTHER_PROCESS;
@@ -82,6 +83,7 @@ void tally_add(struct tally *sum, const struct tally *later)
 	sum->timestamps += later->timestamps;
 	sum->unsynced_bytes += later->unsynced_bytes;
 	sum->wraps += later->wraps;
+	sum->drains += later->drains;
 	sum->overflows += later->overflows;
 	sum->errors += later->errors;
 	sum->other_processes += later->other_processes;

@@ -19,6 +19,7 @@ void cskit_trace_free(struct cskit_trace *trace)
 	vector_foreach(file, &trace->files)
 		file_map_clear(file);
 	free(trace->piped);
+	bundle_clear(&trace->unpacked);
 	arena_clear(&trace->arena);
 	free(trace);
 }

@@ -6,6 +6,7 @@
 
 #include "common/cleanup.h"
 #include "common/error.h"
+#include "common/files/bundle.h"
 #include "common/snapshot/manifest.h"
 #include "image/address_space.h"
 
@@ -13,7 +14,7 @@
 #define LAST_TRACE_ID 0x6f /* higher ones, and 0, are reserved */
 #define MAX_WARNINGS 20
 #define TRACE_FORMS                                                                                \
-	"give a folder that 'cskit capture' wrote, another Arm snapshot folder, or a sink's bytes"
+	"give what 'cskit capture' wrote, another Arm snapshot folder, or a sink's bytes"
 
 enum protocol {
 	PROTOCOL_UNKNOWN,
@@ -47,15 +48,37 @@ enum engine_choice {
 	ENGINE_OPENCSD,
 };
 
+/* Where a buffer that was read in several goes begins afresh. */
+struct buffer_cut {
+	size_t position;
+	enum segment_start cause;
+};
+
 struct trace_buffer {
 	size_t index; /* in its trace */
 	const char *name;
 	struct file_map data;
 	bool framed; /* 16-byte frames that mix sources; otherwise one source's bare bytes */
 	bool wrapped;
+	VECTOR(struct buffer_cut) cuts; /* one for each segment, in order; none if it is all one */
 };
 
+static inline size_t buffer_segment_count(const struct trace_buffer *buffer)
+{
+	return buffer->cuts.count ? buffer->cuts.count : buffer->data.size > 0;
+}
+
+static inline size_t buffer_wrapped_segment_count(const struct trace_buffer *buffer)
+{
+	size_t count = !buffer->cuts.count && buffer->wrapped;
+
+	vector_foreach(cut, &buffer->cuts)
+		count += cut->cause == SEGMENT_WRAPPED;
+	return count;
+}
+
 struct trace_source {
+	size_t index; /* in its trace */
 	const char *name;
 	const char *type; /* as the input spells it */
 	int cpu;	  /* or -1 */
@@ -64,10 +87,19 @@ struct trace_source {
 	const struct address_space *code; /* for when the thread is not known */
 };
 
+/* The time for which a thread ran one program. */
+struct code_epoch {
+	const struct address_space *code;
+	uint64_t entries[2]; /* of the program and of its loader; 0 for none */
+	/* For each source: how many of its context events, of known threads, come before. */
+	uint64_t *from_context;
+};
+
 struct trace_thread {
 	uint32_t id;
 	const char *name;
-	const struct address_space *code;
+	const struct address_space *code; /* less any address at which its programs differ */
+	VECTOR(struct code_epoch) epochs; /* only if they do differ */
 };
 
 struct cskit_trace {
@@ -78,12 +110,15 @@ struct cskit_trace {
 	enum thread_id_carrier thread_ids;
 	VECTOR(struct trace_thread) threads; /* sorted by ID */
 	bool follows_command;		     /* any other thread is of no interest */
+	bool has_epochs;
 	struct string_list warnings;
 	enum engine_choice engine;
-	struct address_space given_code; /* from --image: every other space ends in this one */
+	struct address_space
+		given_code; /* --image, then the kernel: every other space ends in it */
 	bool is_bare;
 	VECTOR(struct file_map) files;
-	char *piped; /* a buffer that could not be mapped */
+	char *piped; /* a file that could not be mapped */
+	struct bundle unpacked;
 };
 
 struct cskit_trace *trace_new(const char *path, struct cskit_error *error);

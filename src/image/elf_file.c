@@ -32,6 +32,7 @@ static bool read_segments(Elf *elf, struct elf_facts *facts)
 		return false;
 	*facts = (struct elf_facts){ .code_start = UINT64_MAX,
 				     .lowest_address = UINT64_MAX,
+				     .entry = header.e_entry & ~(uint64_t)1,
 				     .is_arm = header.e_machine == EM_AARCH64 ||
 					       header.e_machine == EM_ARM,
 				     .is_movable = header.e_type == ET_DYN };
@@ -68,4 +69,16 @@ bool elf_read_facts(struct file_map file, struct elf_facts *facts)
 	is_elf = elf && read_segments(elf, facts);
 	elf_end(elf);
 	return is_elf;
+}
+
+bool elf_offset_of(const struct elf_facts *facts, uint64_t address, uint64_t *offset)
+{
+	for (size_t i = 0; i < facts->segment_count; i++) {
+		const struct elf_segment *segment = &facts->segments[i];
+
+		*offset = address - segment->address + segment->offset;
+		if (address - segment->address < segment->size)
+			return true;
+	}
+	return false;
 }

@@ -16,6 +16,7 @@ struct elf_segment {
 
 struct elf_facts {
 	bool is_arm, is_movable;
+	uint64_t entry;
 	uint64_t lowest_address; /* of the page at which its first mapping starts */
 	struct elf_segment segments[MAX_CODE_SEGMENTS]; /* the executable ones */
 	size_t segment_count;
@@ -25,5 +26,7 @@ struct elf_facts {
 
 /* Returns false if @file is not ELF. */
 bool elf_read_facts(struct file_map file, struct elf_facts *facts);
+/* Where the code at @address, as linked, is in the file. False if there is none. */
+bool elf_offset_of(const struct elf_facts *facts, uint64_t address, uint64_t *offset);
 
 #endif

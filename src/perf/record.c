@@ -3,6 +3,8 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#define RECORD_AUX_OUTPUT_HW_ID 21 /* not in the headers before Linux 5.16 */
+
 struct sample_id {
 	uint32_t pid, tid;
 	uint64_t time;
@@ -80,6 +82,20 @@ static bool parse_map(struct body body, struct task_event *event)
 	return take_name(&body, event);
 }
 
+static bool parse_aux(struct body body, struct task_event *event)
+{
+	event->type = TASK_AUX;
+	return take(&body, &event->offset, sizeof(event->offset)) &&
+	       take(&body, &event->length, sizeof(event->length)) &&
+	       take(&body, &event->flags, sizeof(event->flags));
+}
+
+static bool parse_trace_id(struct body body, struct task_event *event)
+{
+	event->type = TASK_TRACE_ID;
+	return take(&body, &event->flags, sizeof(event->flags));
+}
+
 bool perf_parse_task_event(const uint8_t *record, size_t size, struct task_event *event)
 {
 	struct body body = { record, size };
@@ -98,6 +114,10 @@ bool perf_parse_task_event(const uint8_t *record, size_t size, struct task_event
 		return parse_exec(body, event);
 	if (header.type == PERF_RECORD_MMAP2)
 		return parse_map(body, event);
+	if (header.type == PERF_RECORD_AUX)
+		return parse_aux(body, event);
+	if (header.type == RECORD_AUX_OUTPUT_HW_ID)
+		return parse_trace_id(body, event);
 	if (header.type == PERF_RECORD_SWITCH_CPU_WIDE)
 		event->type = TASK_SWITCH;
 	else if (header.type == PERF_RECORD_LOST)

@@ -13,6 +13,8 @@ enum task_event_type {
 	TASK_MAP,
 	TASK_SWITCH,
 	TASK_LOST,
+	TASK_AUX,      /* trace has arrived */
+	TASK_TRACE_ID, /* the kernel has given the CPU's tracer one */
 };
 
 struct task_event {
@@ -21,7 +23,8 @@ struct task_event {
 	uint32_t pid, tid;
 	uint32_t parent_pid; /* TASK_FORK */
 	const char *name;    /* TASK_EXEC: the program's; TASK_MAP: the file's path */
-	uint64_t address, length, offset, inode; /* TASK_MAP */
+	uint64_t address, length, offset, inode; /* TASK_MAP; TASK_AUX has the middle two */
+	uint64_t flags; /* TASK_AUX; for TASK_TRACE_ID, the ID is the lowest byte */
 };
 
 /*

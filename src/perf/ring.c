@@ -7,7 +7,16 @@
 #include "common/cleanup.h"
 #include "common/error.h"
 
-int perf_ring_open(struct perf_ring *ring, struct perf_event_attr attributes, pid_t pid, int cpu,
+int perf_event_open(union perf_attributes attributes, pid_t pid, int cpu)
+{
+	long fd;
+
+	attributes.attr.size = sizeof(attributes);
+	fd = syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? negative_errno() : (int)fd;
+}
+
+int perf_ring_open(struct perf_ring *ring, union perf_attributes attributes, pid_t pid, int cpu,
 		   size_t data_size)
 {
 	void *memory;
@@ -15,13 +24,13 @@ int perf_ring_open(struct perf_ring *ring, struct perf_event_attr attributes, pi
 	ring->control = NULL;
 	ring->page_size = (size_t)sysconf(_SC_PAGESIZE);
 	ring->data_size = MAX(data_size, ring->page_size);
-	attributes.size = sizeof(attributes);
-	attributes.watermark = true;
-	attributes.wakeup_watermark = (uint32_t)ring->data_size / 2;
-	ring->fd =
-		(int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (!attributes.attr.wakeup_events) {
+		attributes.attr.watermark = true;
+		attributes.attr.wakeup_watermark = (uint32_t)ring->data_size / 2;
+	}
+	ring->fd = perf_event_open(attributes, pid, cpu);
 	if (ring->fd < 0)
-		return negative_errno();
+		return ring->fd;
 	memory = mmap(NULL, ring->page_size + ring->data_size, PROT_READ | PROT_WRITE, MAP_SHARED,
 		      ring->fd, 0);
 	if (memory == MAP_FAILED) {
@@ -61,4 +70,23 @@ void perf_ring_clear(struct perf_ring *ring)
 		return;
 	munmap(TAKE(ring->control), ring->page_size + ring->data_size);
 	cleanup_close(&ring->fd);
+}
+
+int ring_list_open(struct arena *arena, struct ring_list *list, union perf_attributes attributes,
+		   pid_t pid, int cpu, size_t data_size)
+{
+	struct perf_ring ring;
+	int ret = perf_ring_open(&ring, attributes, pid, cpu, data_size);
+
+	if (ret < 0 || vector_push(arena, list, ring))
+		return ret;
+	perf_ring_clear(&ring);
+	return -ENOMEM;
+}
+
+void ring_list_clear(struct ring_list *list)
+{
+	vector_foreach(ring, list)
+		perf_ring_clear(ring);
+	*list = (struct ring_list){ 0 };
 }

@@ -42,24 +42,11 @@ static bool find_service(const struct cskit_topology *topology, const struct csk
 	return true;
 }
 
-static const char *shell_quoted(struct arena *arena, const char *text)
-{
-	char *quoted = arena_alloc(arena, 4 * strlen(text) + 3, 1), *end = quoted;
-
-	if (!quoted || !text[strspn(text, PERF_NAME_CHARACTERS "-:")])
-		return quoted ? text : NULL;
-	*end++ = '\'';
-	for (; *text; text++)
-		end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
-	*end = '\'';
-	return quoted;
-}
-
 /* A name that perf cannot parse is passed as its hash or, before there was one, through sysfs. */
 static const char *choose_sink(struct arena *arena, const struct cskit_topology *topology,
 			       const struct sink_name *name)
 {
-	const char *quoted = shell_quoted(arena, name->text);
+	const char *quoted = text_shell_word(arena, name->text);
 
 	if (name->trouble == PERF_PARSES)
 		return arena_printf(arena, "perf record -e cs_etm/@%s/u", name->text);

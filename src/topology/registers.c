@@ -2,10 +2,18 @@
 
 #include "common/number.h"
 
+#define PTM_MAJOR_VERSION 3
+
 static const struct register_file {
 	const char *name, *attribute;
 	bool optional;
-} register_files[] = {
+} etm3_files[] = {
+	{ "ETMCR", "mgmt/etmcr", false },
+	{ "ETMCCER", "mgmt/etmccer", false },
+	{ "ETMIDR", "mgmt/etmidr", false },
+	{ "ETMTRACEIDR", "traceid", false },
+	{ NULL },
+}, etm4_files[] = {
 	{ "TRCCONFIGR", "mgmt/trcconfig", false },
 	{ "TRCTRACEIDR", "mgmt/trctraceid", false },
 	{ "TRCAUTHSTATUS", "mgmt/trcauthstatus", true },
@@ -19,21 +27,32 @@ static const struct register_file {
 	{ "TRCIDR11", "trcidr/trcidr11", true },
 	{ "TRCIDR12", "trcidr/trcidr12", true },
 	{ "TRCIDR13", "trcidr/trcidr13", true },
+	{ NULL },
 };
+
+static const char *type_of(const struct cskit_device *tracer, const struct snapshot_source *source)
+{
+	uint32_t id;
+
+	if (snapshot_register(source, "ETMIDR", &id))
+		return (id >> 8 & 0xf) == PTM_MAJOR_VERSION ? "PTM1.1" : "ETM3.5";
+	return tracer->kind == KIND_ETE ? "ETE" : "ETM4";
+}
 
 struct snapshot_source *read_tracer_registers(struct arena *arena,
 					      const struct cskit_topology *topology,
 					      const struct cskit_device *tracer,
 					      struct cskit_error *error)
 {
+	const struct register_file *file =
+		tracer->variant == VARIANT_ETM3 ? etm3_files : etm4_files;
 	struct snapshot_source *source = arena_alloc(arena, 1, sizeof(*source));
 
 	if (source)
 		source->name = arena_strdup(arena, tracer->probed->name);
 	if (!source || !source->name)
 		return out_of_memory(error);
-	source->type = tracer->kind == KIND_ETE ? "ETE" : "ETM4";
-	array_foreach(file, register_files) {
+	for (; file->name; file++) {
 		struct snapshot_register saved = { .name = file->name };
 		char text[32];
 		int ret = file_tree_read_text(topology->files, tracer->probed->path,
@@ -51,5 +70,6 @@ struct snapshot_source *read_tracer_registers(struct arena *arena,
 		if (!vector_push(arena, &source->registers, saved))
 			return out_of_memory(error);
 	}
+	source->type = type_of(tracer, source);
 	return source;
 }

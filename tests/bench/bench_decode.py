@@ -45,7 +45,7 @@ def decode(snapshot: Path, threads: int) -> Command:
 def peer_for(snapshot: Path, buffer: str, core_file: str) -> Command:
     """The peer decodes only the busiest source, and must give cskit's counts for the whole."""
     report = json.loads(output_of([*decode(snapshot, 1), "--json"]))
-    busiest = max(report["sources"], key=lambda source: source["bytes"])
+    busiest = max(report["sources"], key=lambda source: int(source["bytes"]))
     command: Command = [PEER, snapshot / buffer, str(busiest["trace_id"])]
     core = configparser.ConfigParser()
     core.read(snapshot / core_file)

@@ -33,7 +33,8 @@ def test_summary_as_json(cskit):
 
     assert json.loads(cskit("decode", "--json", SAMPLE).stdout) == {
         "schema": 1, **counts, "warnings": [],
-        "buffers": [{"name": "tmc_etr0", "bytes": 13056, "wrapped": False,
+        "buffers": [{"name": "tmc_etr0", "bytes": 13056, "wrapped": False, "segments": 1,
+                     "wrapped_segments": 0,
                      "ids_without_source": []}],
         "sources": [{"name": "etm1", "cpu": 1, "buffer": "tmc_etr0", "trace_id": 0x12,
                      "engine": "native", "bytes": 12124, "sync_points": 3, **counts,
@@ -82,7 +83,7 @@ def test_other_ways_to_name_the_folder(cskit, name):
     (["decode", "--nonesuch", "a"], "unknown option --nonesuch"),
     (["capture", "--", "true"], "-o DIR"),
     (["capture", "-o", "a"], "either a command to trace or --duration"),
-    (["capture", "-o", "a", "--duration", "1", "--", "true"], "either a command"),
+    (["capture", "-o", "a", "--pid", "1", "--", "true"], "either a command or --pid"),
     (["capture", "-o", "a", "--duration", "0"], "--duration takes a time"),
     (["capture", "-o", "a", "--cpu", "3-1", "--", "true"], "--cpu takes a list"),
     (["capture", "-o", "a", "--buffer-size", "lots", "--", "true"], "--buffer-size takes a size"),

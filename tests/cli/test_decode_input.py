@@ -110,7 +110,7 @@ def test_cut_buffer_decodes_with_warnings(cskit, folder):
     ("capture.yaml", "image: 0", "image: 9", "there is no image 9"),
     ("capture.yaml", "end: 0x100006c4", "end: 0", "does not end after its start"),
     ("capture.yaml", '"code/00-small"', '"/bin/small"', "outside the capture's folder"),
-    ("capture.yaml", '"context-id"', '"pid"', "thread_ids is 'pid'"),
+    ("capture.yaml", '"context-id"', '"pid"', "unknown thread_ids 'pid'"),
 ])
 def test_malformed_file_is_named_with_the_cause(cskit, folder, file, old, new, cause):
     replace(folder / file, old, new)

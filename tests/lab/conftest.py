@@ -8,7 +8,7 @@ from vboard import WORKLOADS, Board, single_step_addresses
 # A sink that still has a buffer can be opened; cat then frees it, so the leak shows only once.
 SHOW_STATE = f"""cd {DEVICES}
 grep . */enable_s* */buffer_size tmc*/mgmt/ctl etm*/mode etm*/syncfreq etm*/*_exlevel_vinst \\
-    etm*/cyc_threshold etm*/addr_cmp_view
+    etm*/addr_cmp_view
 for sink in /dev/tmc_*; do cat $sink >/dev/null 2>&1 && echo $sink has a buffer; done"""
 
 

@@ -64,7 +64,7 @@ def test_stale_sink_does_not_take_the_trace(board, change, small_path, sink):
 
 
 @pytest.mark.parametrize("arguments, phrases", [
-    ("--buffer-size 2G -- small", ["no room", "smaller --buffer-size"]),
+    ("--buffer-size 2G -- small", ["no room", "--buffer-size 32M fits now"]),
     ("--buffer-size 5000 -- small", ["multiple of 4K"]),
     ("--sink tmc_etf0 --buffer-size 1M -- small", ["tmc_etf0", "fixed size"]),
     ("--sink tpiu0 -- small", ["tpiu0", "choose from tmc_etf0, tmc_etr0"]),
@@ -81,7 +81,7 @@ def test_full_disk(board, change):
            "umount /tmp/tiny; rmdir /tmp/tiny")
     attempt = run_script(board, "cskit capture --json -o /tmp/tiny/trace -c 1 -- small")
 
-    assert_refused(attempt, "/tmp/tiny/trace is incomplete", "No space left")
+    assert_refused(attempt, "No space left", "the capture is in /tmp/cskit-rescued-")
 
 
 def test_folder_that_is_not_empty_is_left_alone(board):

@@ -1,7 +1,6 @@
 /* What the writers of a capture's metadata save, its readers get back. */
 #include "common/snapshot/manifest.h"
 #include "common/snapshot/snapshot.h"
-#include "support/scratch.h"
 #include "support/testing.h"
 
 /* A vector that holds these elements. */
@@ -17,6 +16,10 @@ static struct manifest_process process = {
 	.mappings = HOLDING(struct mapping, { 0xffff800000001000, UINT64_MAX, 0x2000, 1 }),
 };
 
+static struct manifest_buffer buffer = { "tmc_etr0", "/etr@0", 8192, true,
+					 HOLDING(struct manifest_segment, { 0, SEGMENT_WRAPPED },
+						 { 4096, SEGMENT_DRAINED }) };
+
 static const struct manifest manifest = {
 	.created = "2001-02-03T04:05:06Z",
 	.request = { .command = HOLDING(const char *, "no", ""),
@@ -24,7 +27,7 @@ static const struct manifest manifest = {
 		     .sink = "0x10" },
 	.board = { .model = "Board #1", .kernel = "6.10" },
 	.thread_ids = THREAD_ID_IN_VMID,
-	.buffers = HOLDING(struct manifest_buffer, { "tmc_etr0", "/etr@0", 8192, true }),
+	.buffers = HOLDING(struct manifest_buffer *, &buffer),
 	.sources = HOLDING(struct manifest_source, { "etm5", "/etm@5", 5 }),
 	.images =
 		HOLDING(struct manifest_image, { "/gone", NULL, NULL }, { "/a", "code/a", "1e10" }),
@@ -62,23 +65,25 @@ static void assert_same_code(const struct manifest *read)
 
 static void manifest_round_trip(void **state)
 {
-	AUTO_CLEAR(scratch) folder = scratch_new();
+	AUTO_CLEAR(bundle) bundle = { 0 };
+	const struct file_source files = { .bundle = &bundle };
 	AUTO_CLEAR(arena) arena = { 0 };
 	struct manifest read = { 0 };
 	struct cskit_error error;
 
 	(void)state;
-	assert_int_equal(manifest_read(&arena, folder.fd, &read, &error), -ENOENT);
-	assert_int_equal(manifest_write(&manifest, folder.fd, &error), 0);
-	assert_int_equal(manifest_read(&arena, folder.fd, &read, &error), 0);
+	assert_int_equal(manifest_read(&arena, files, &read, &error), -ENOENT);
+	assert_true(manifest_write(&manifest, &bundle));
+	assert_int_equal(manifest_read(&arena, files, &read, &error), 0);
 
 	assert_same_circumstances(&read);
 	assert_same_code(&read);
-	assert_string_equal(read.buffers.items[0].device, "/etr@0");
-	assert_int_equal(read.buffers.items[0].bytes, 8192);
-	assert_true(read.buffers.items[0].wrapped);
+	assert_string_equal(read.buffers.items[0]->device, "/etr@0");
+	assert_int_equal(read.buffers.items[0]->bytes, 8192);
+	assert_true(read.buffers.items[0]->wrapped);
 	assert_int_equal(read.sources.items[0].cpu, 5);
-	assert_int_equal(manifest_write(&manifest, folder.fd, &error), -EEXIST);
+	assert_int_equal(read.buffers.items[0]->segments.items[1].offset, 4096);
+	assert_int_equal(read.buffers.items[0]->segments.items[1].start, SEGMENT_DRAINED);
 }
 
 static struct snapshot_core core = {
@@ -119,7 +124,8 @@ static void assert_same_dumps(const struct snapshot_core *read)
 
 static void snapshot_round_trip(void **state)
 {
-	AUTO_CLEAR(scratch) folder = scratch_new();
+	AUTO_CLEAR(bundle) bundle = { 0 };
+	const struct file_source files = { .bundle = &bundle };
 	AUTO_CLEAR(arena) arena = { 0 };
 	const struct snapshot_source *source;
 	struct snapshot read = { 0 };
@@ -127,8 +133,8 @@ static void snapshot_round_trip(void **state)
 	uint32_t value;
 
 	(void)state;
-	assert_int_equal(snapshot_write(&snapshot, folder.fd, &error), 0);
-	assert_int_equal(snapshot_read(&arena, folder.fd, &read, &error), 0);
+	assert_true(snapshot_write(&snapshot, &bundle));
+	assert_int_equal(snapshot_read(&arena, files, &read, &error), 0);
 
 	assert_int_equal(read.sources.count, 2);
 	source = read.sources.items[0];

@@ -1,5 +1,5 @@
 /* Planning, on boards that the virtual one cannot be. support/sketch.h has the notation. */
-#include "capture/plan.h"
+#include "capture/plan/plan.h"
 #include "common/text.h"
 #include "support/sketch.h"
 #include "support/testing.h"
@@ -16,6 +16,8 @@ struct plan_case {
 
 struct attempt {
 	struct cskit_topology *topology;
+	struct capture_request request;
+	struct abilities abilities[4];
 	struct plan plan;
 	struct cskit_error error;
 	char text[2048];
@@ -29,13 +31,21 @@ static void attempt_clear(struct attempt *attempt)
 
 static int make_plan(struct attempt *attempt, const struct plan_case *row)
 {
-	struct capture_request request = { .sink = row->sink, .buffer_size = row->buffer_size };
+	struct plan *plan = &attempt->plan;
 
-	assert_true(!row->cpus || cpu_mask_parse(row->cpus, &request.cpus));
+	attempt->request =
+		(struct capture_request){ .sink = row->sink, .buffer_size = row->buffer_size };
+	assert_true(!row->cpus || cpu_mask_parse(row->cpus, &attempt->request.cpus));
 	attempt->topology = topology_from_sketch(row->board);
 	attempt->topology->kernel_at_el2 = row->kernel_at_el2;
 	attempt->topology->cpus.items[0]->offline = row->cpu0_offline;
-	return plan_make(&attempt->plan, attempt->topology, &request, &attempt->error);
+	*plan = (struct plan){ .topology = attempt->topology,
+			       .request = &attempt->request,
+			       .abilities = attempt->abilities };
+	if (routing_choose(&plan->arena, plan->topology, plan->request, &plan->routing,
+			   &attempt->error) < 0)
+		return attempt->error.code;
+	return plan_make(plan, &attempt->error);
 }
 
 #define APPEND(attempt, ...) text_append((attempt).text, sizeof((attempt).text), __VA_ARGS__)
@@ -118,12 +128,11 @@ static const struct CMUnitTest tests[] = {
 	REFUSES("a sink that would steal",
 		"etm0>replicator0>funnel0>tmc_etf0 replicator0>tmc_etr0 etm1>funnel0 etm2>tmc_etf1",
 		"tmc_etf0, which other CPUs need, could take the trace that etm0 sends to tmc_etr0"),
-	REFUSES("only a TPIU", "etm0>tpiu0", "cannot reach a sink that sysfs mode can read"),
+	REFUSES("only a TPIU", "etm0>tpiu0", "cannot reach a sink that can be read"),
 	REFUSES("only a TRBE", "ete0>trbe0", "perf"),
 	REFUSES("a TRBE by name", "ete0>trbe0", "works only through perf", .sink = "trbe0"),
 	REFUSES("a funnel as the sink", JUNO, "is not a sink; choose from tmc_etf0, tmc_etr0",
 		.sink = "funnel0"),
-	REFUSES("an ETMv3", "ptm0>etb0", "ETMv3 or PTM"),
 	REFUSES("a tracer that has not probed", "etm0?>tmc_etr0", "etm0, has not probed"),
 	REFUSES("a broken path", "etm0>funnel0?>tmc_etr0", "the path stops at funnel0"),
 	REFUSES("an offline CPU by name", JUNO, "CPU 0 is offline", .cpus = "0-1",

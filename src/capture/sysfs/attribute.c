@@ -4,7 +4,7 @@
 
 #include "common/text.h"
 
-static int open_attribute(const struct cskit_device *device, const char *attribute, int flags)
+int attribute_open(const struct cskit_device *device, const char *attribute, int flags)
 {
 	char path[PATH_MAX];
 	int fd;
@@ -18,7 +18,7 @@ static int open_attribute(const struct cskit_device *device, const char *attribu
 int attribute_read(const struct cskit_device *device, const char *attribute, char *text,
 		   size_t size)
 {
-	AUTO_CLOSE int fd = open_attribute(device, attribute, O_RDONLY);
+	AUTO_CLOSE int fd = attribute_open(device, attribute, O_RDONLY);
 	ssize_t length;
 
 	text[0] = '\0';
@@ -34,7 +34,7 @@ int attribute_read(const struct cskit_device *device, const char *attribute, cha
 
 int attribute_write(const struct cskit_device *device, const char *attribute, const char *text)
 {
-	AUTO_CLOSE int fd = open_attribute(device, attribute, O_WRONLY);
+	AUTO_CLOSE int fd = attribute_open(device, attribute, O_WRONLY);
 
 	if (fd < 0)
 		return fd;
@@ -43,7 +43,7 @@ int attribute_write(const struct cskit_device *device, const char *attribute, co
 
 int attribute_check_writable(const struct cskit_device *device, const char *attribute)
 {
-	AUTO_CLOSE int fd = open_attribute(device, attribute, O_WRONLY);
+	AUTO_CLOSE int fd = attribute_open(device, attribute, O_WRONLY);
 
 	return MIN(fd, 0);
 }

@@ -4,6 +4,8 @@
 
 #include "topology/topology.h"
 
+/* Returns the descriptor. */
+int attribute_open(const struct cskit_device *device, const char *attribute, int flags);
 int attribute_read(const struct cskit_device *device, const char *attribute, char *text,
 		   size_t size);
 int attribute_write(const struct cskit_device *device, const char *attribute, const char *text);

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "capture/kernel_log.h"
 #include "capture/sysfs/attribute.h"
-#include "capture/sysfs/refusal.h"
+#include "capture/sysfs/journal.h"
 #include "common/text.h"
 #include "topology/read/readers.h"
-#include "topology/registers.h"
 
 /* A lock on the bus's own folder needs no /run, and is the same lock in every container. */
 int session_lock(struct cskit_error *error)
@@ -25,41 +25,55 @@ int session_lock(struct cskit_error *error)
 	return error_system(error, -errno, "cannot lock " SYSFS_DEVICES);
 }
 
-static int require_permission(const struct plan *plan, struct cskit_error *error)
+int session_require_permission(const struct cskit_device *tracer, struct cskit_error *error)
 {
-	const struct cskit_device *tracer = plan->routing.routes.items[0].tracer;
 	int ret = attribute_check_writable(tracer, "enable_source");
 
 	if (ret == 0)
 		return 0;
-	error_system(error, ret, "cannot enable %s", tracer->probed->name);
+	error_system(error, ret, "cannot control %s", tracer->probed->name);
 	return error_suggest(error, ret == -EROFS ? "mount -o remount,rw /sys" : "run as root");
 }
 
-int session_prepare(struct session *session, const struct cskit_topology *topology,
-		    const struct plan *plan, struct cskit_error *error)
+/* An ETMv3 starts with a mode of 0 and traces all, but once 0 is written it traces nothing. */
+static bool is_harmful(const struct setting *saved)
 {
-	*session = (struct session){ .topology = topology, .plan = plan, .idle_fd = -1 };
-	if (require_permission(plan, error) < 0)
-		return error->code;
+	return saved->device->variant == VARIANT_ETM3 && text_equal(saved->attribute, "mode") &&
+	       text_equal(saved->value, "0x0");
+}
+
+static int save_setting(struct session *session, struct setting saved, struct cskit_error *error)
+{
+	int ret = attribute_read(saved.device, saved.attribute, saved.value, sizeof(saved.value));
+
+	if (ret < 0 && !saved.optional)
+		return error_system(error, ret, "cannot read %s of %s", saved.attribute,
+				    saved.device->probed->name);
+	if (ret == 0 && !is_harmful(&saved) &&
+	    !vector_push(&session->arena, &session->saved, saved))
+		return error_no_memory(error);
+	return 0;
+}
+
+int session_prepare(struct session *session, const struct plan *plan, struct cskit_error *error)
+{
+	vector_foreach(route, &plan->routing.routes) {
+		if (!vector_push(&session->arena, &session->tracers, route->tracer))
+			return error_no_memory(error);
+	}
 	vector_foreach_item(sink, &plan->routing.sinks) {
 		struct sink_file file;
 
-		if (sink_file_find(&file, topology, sink, error) < 0)
+		if (plan->routing.through_perf)
+			break;
+		if (sink_file_find(&file, plan->topology, sink, error) < 0)
 			return error->code;
 		if (!vector_push(&session->arena, &session->sinks, file))
 			return error_no_memory(error);
 	}
 	vector_foreach(wanted, &plan->saved) {
-		struct setting saved = *wanted;
-		int ret = attribute_read(saved.device, saved.attribute, saved.value,
-					 sizeof(saved.value));
-
-		if (ret < 0)
-			return error_system(error, ret, "cannot read %s of %s", saved.attribute,
-					    saved.device->probed->name);
-		if (!vector_push(&session->arena, &session->saved, saved))
-			return error_no_memory(error);
+		if (save_setting(session, *wanted, error) < 0)
+			return error->code;
 	}
 	return 0;
 }
@@ -69,50 +83,65 @@ static void hold_off_deep_idle(struct session *session)
 {
 	const int32_t microseconds = 0;
 
+	narrate(session->narrator, "holding off deep idle");
 	session->idle_fd = open("/dev/cpu_dma_latency", O_WRONLY | O_CLOEXEC);
 	if (session->idle_fd >= 0 &&
 	    file_write_all(session->idle_fd, &microseconds, sizeof(microseconds)) < 0)
 		cleanup_close(&session->idle_fd);
 }
 
-static int apply(struct session *session, struct recording *recording, struct cskit_error *error)
+int session_begin(struct session *session, struct cskit_error *error)
 {
-	vector_foreach(step, &session->plan->steps) {
-		int ret = attribute_write(step->device, step->attribute, step->value);
-
-		/* Even a refused enable can leave the sink with a buffer. */
-		if (text_equal(step->attribute, "enable_source") && ret != -EBUSY)
-			session->enabled_a_source = true;
-		if (ret < 0 && !step->optional)
-			return explain_refusal(step, ret, error);
-	}
-	vector_foreach(route, &session->plan->routing.routes) {
-		struct snapshot_source *source = read_tracer_registers(
-			&recording->arena, session->topology, route->tracer, error);
-
-		if (!source)
-			return error->code;
-		if (!vector_push(&recording->arena, &recording->sources, source))
-			return error_no_memory(error);
-	}
+	if (journal_write(session, error) < 0)
+		return error->code;
+	session->log_fd = kernel_log_open();
+	session->enabled_a_source = session->has_drained = false;
+	if (!session->allows_idle)
+		hold_off_deep_idle(session);
 	return 0;
 }
 
-int session_start(struct session *session, struct recording *recording, struct cskit_error *error)
+int session_write(const struct session *session, const struct cskit_device *device,
+		  const char *attribute, const char *value)
 {
-	struct cskit_error second;
+	narrate(session->narrator, "writing %s to %s/%s", value, device->probed->name, attribute);
+	return attribute_write(device, attribute, value);
+}
 
-	hold_off_deep_idle(session);
-	if (apply(session, recording, error) == 0)
-		return 0;
-	if (session_stop(session, NULL, &second) < 0)
-		text_append(error->cause, sizeof(error->cause), "; then %s", second.cause);
-	return error->code;
+int session_read_sink(struct session *session, struct sink_file *file, struct recording *recording,
+		      struct cskit_error *error)
+{
+	AUTO_CLEAR(bytes) data = { 0 };
+	int ret;
+
+	narrate(session->narrator, "reading %s", file->node.path);
+	ret = file->fd < 0 ? sink_file_open(file, error) : 0;
+	ret = ret < 0 ? ret : sink_file_read(file, &data, error);
+	sink_file_close(file);
+	if (ret == 0 && !recording_add(recording, file->sink, &data,
+				       session->has_drained ? SEGMENT_DRAINED : SEGMENT_FRESH))
+		return error_no_memory(error);
+	return ret;
+}
+
+void session_note_complaints(const struct session *session, struct recording *recording)
+{
+	struct log_line line;
+
+	while (kernel_log_next(session->log_fd, &line)) {
+		if (strcasestr(line.text, "coresight") && strcasestr(line.text, "timeout"))
+			recording_warn(recording,
+				       "the end of the trace may be missing, since a device on the "
+				       "path did not answer in time; the kernel says: %.200s",
+				       line.text);
+	}
 }
 
 void session_clear(struct session *session)
 {
-	if (session->plan)
-		cleanup_close(&session->idle_fd);
+	vector_foreach(file, &session->sinks)
+		sink_file_close(file);
+	cleanup_close(&session->idle_fd);
+	cleanup_close(&session->log_fd);
 	arena_clear(&session->arena);
 }

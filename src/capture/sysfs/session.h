@@ -1,36 +1,51 @@
-/* Carries a plan out on the running machine, and puts the machine back. */
+/* What a capture is about to change on the running machine, and how to put that back. */
 #ifndef CAPTURE_SYSFS_SESSION_H
 #define CAPTURE_SYSFS_SESSION_H
 
-#include "capture/plan.h"
+#include "capture/plan/plan.h"
 #include "capture/recording.h"
 #include "capture/sysfs/sink.h"
 
 struct session {
 	struct arena arena;
-	const struct cskit_topology *topology;
-	const struct plan *plan;
-	VECTOR(struct sink_file) sinks;
+	struct narrator narrator;
+	VECTOR(const struct cskit_device *) tracers;
+	VECTOR(struct sink_file) sinks; /* none for perf */
 	struct setting_list saved;
-	bool enabled_a_source;
-	int idle_fd; /* keeps the CPUs out of deep idle while it is open */
+	bool allows_idle, enabled_a_source;
+	bool has_drained; /* so the next segment follows a gap */
+	int idle_fd;	  /* keeps the CPUs out of deep idle while it is open */
+	int log_fd;
 };
+
+static inline struct session session_new(struct narrator narrator)
+{
+	return (struct session){ .narrator = narrator, .idle_fd = -1, .log_fd = -1 };
+}
 
 /* Returns a descriptor that keeps other captures out until it is closed, or a negative errno. */
 int session_lock(struct cskit_error *error);
+int session_require_permission(const struct cskit_device *tracer, struct cskit_error *error);
 
-/* Checks what can be checked, and reads the settings to put back. Changes nothing. */
-int session_prepare(struct session *session, const struct cskit_topology *topology,
-		    const struct plan *plan, struct cskit_error *error);
+/* Finds the sinks' files, and reads the settings to put back. Changes nothing. */
+int session_prepare(struct session *session, const struct plan *plan, struct cskit_error *error);
+/* Writes the journal, and holds off deep idle. */
+int session_begin(struct session *session, struct cskit_error *error);
+/* Says that it will, then does. Returns 0 or a negative errno. */
+int session_write(const struct session *session, const struct cskit_device *device,
+		  const char *attribute, const char *value);
 
-/* Starts tracing. If it fails, it has put the machine back. */
-int session_start(struct session *session, struct recording *recording, struct cskit_error *error);
+/* Opens the sink unless it is open, adds its contents to @recording, and closes it. */
+int session_read_sink(struct session *session, struct sink_file *file, struct recording *recording,
+		      struct cskit_error *error);
+/* Turns the drivers' new complaints into warnings. */
+void session_note_complaints(const struct session *session, struct recording *recording);
 
 /*
  * Stops tracing, reads the sinks into @recording unless that is NULL, and puts the machine back.
- * It goes on after a failure, so @recording can hold trace even then.
+ * It goes on after a failure, and keeps the journal unless the machine is back.
  */
-int session_stop(struct session *session, struct recording *recording, struct cskit_error *error);
+int session_end(struct session *session, struct recording *recording, struct cskit_error *error);
 
 void session_clear(struct session *session);
 

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "common/snapshot/snapshot.h"
+
 #define OPEN_ATTEMPTS 40
 #define MS_BETWEEN_ATTEMPTS 50
 
@@ -48,9 +50,16 @@ int sink_file_open(struct sink_file *file, struct cskit_error *error)
 
 int sink_file_read(const struct sink_file *file, struct bytes *data, struct cskit_error *error)
 {
+	static const char unused[FRAME_SIZE];
 	int ret = file_read_all(file->fd, UINT32_MAX, data);
 
-	return ret < 0 ? error_system(error, ret, "cannot read %s", file->node.path) : 0;
+	if (ret < 0)
+		return error_system(error, ret, "cannot read %s", file->node.path);
+	/* An ETB10 gives all of its RAM, and what it has not written to is zeros. */
+	while (file->sink->kind == KIND_ETB && data->size >= FRAME_SIZE &&
+	       memcmp(data->data + data->size - FRAME_SIZE, unused, FRAME_SIZE) == 0)
+		data->size -= FRAME_SIZE;
+	return 0;
 }
 
 void sink_file_close(struct sink_file *file)

@@ -9,6 +9,7 @@ struct sink_file {
 	const struct cskit_device *sink;
 	struct device_node node;
 	int fd;
+	bool was_read; /* in this teardown */
 };
 
 /* Checks that the file is there and is the right one, without opening it. */

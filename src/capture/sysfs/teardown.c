@@ -1,16 +1,17 @@
 /*
  * One fixed sequence, which is not the plan reversed: old values alone would leave a tracer dead,
- * and disabling a source while its sink's file is open leaves the sink running until reboot.
+ * and disabling a source while its sink's file is open leaves the sink running until reboot. It
+ * can be run again from the start, wherever it was cut off.
  */
 #include "capture/sysfs/attribute.h"
-#include "capture/sysfs/session.h"
+#include "capture/sysfs/journal.h"
 #include "common/text.h"
 
 struct teardown {
 	struct session *session;
 	struct recording *recording; /* may be NULL */
 	struct cskit_error *first_error;
-	bool failed;
+	bool failed, left_changed;
 };
 
 static void note_failure(struct teardown *teardown, const struct cskit_error *error)
@@ -20,64 +21,54 @@ static void note_failure(struct teardown *teardown, const struct cskit_error *er
 	teardown->failed = true;
 }
 
-static void keep_contents(struct teardown *teardown, const struct sink_file *file)
+static void keep_contents(struct teardown *teardown, struct sink_file *file)
 {
-	struct recorded_buffer buffer = { .sink = file->sink };
-	struct recording *recording = teardown->recording;
 	struct cskit_error error;
 
-	if (sink_file_read(file, &buffer.data, &error) < 0) {
+	file->was_read = true;
+	if (teardown->recording &&
+	    session_read_sink(teardown->session, file, teardown->recording, &error) < 0)
 		note_failure(teardown, &error);
-	} else if (!vector_push(&recording->arena, &recording->buffers, buffer)) {
-		bytes_clear(&buffer.data);
-		error_no_memory(&error);
-		note_failure(teardown, &error);
-	}
+	sink_file_close(file);
 }
 
-/* Opens them all before reading any, so that they end together. False if one is held open. */
-static bool read_sinks(struct teardown *teardown, bool those_that_freeze)
+/* Opening it is the only way to learn that nobody else has, and that also freezes it. */
+static bool close_sink(struct teardown *teardown, struct sink_file *file)
 {
-	bool all_free = true;
+	struct cskit_error error;
 
-	if (!teardown->recording)
+	file->was_read = false;
+	if (file->fd >= 0)
+		keep_contents(teardown, file);
+	if (!sink_freezes_on_open(file->sink) || !teardown->session->enabled_a_source)
 		return true;
-	vector_foreach(file, &teardown->session->sinks) {
-		struct cskit_error error;
-
-		if (sink_freezes_on_open(file->sink) != those_that_freeze ||
-		    sink_file_open(file, &error) == 0)
-			continue;
-		if (error.code == -EBUSY && those_that_freeze) {
-			all_free = false;
-			error_set(
-				&error, -EBUSY,
-				"end that program, then write 0 to each enable_source",
-				"another program has %s open; tracing is still on, since stopping "
-				"it now would leave the sink stuck",
-				file->node.path);
-		}
-		note_failure(teardown, &error);
+	narrate(teardown->session->narrator, "checking that nobody has %s open", file->node.path);
+	if (sink_file_open(file, &error) == -EBUSY) {
+		error_set(teardown->first_error, -EBUSY, "end that program, then run: cskit reset",
+			  "another program has %s open; tracing is still on, since stopping it "
+			  "now would leave the sink stuck",
+			  file->node.path);
+		return false;
 	}
-	vector_foreach(file, &teardown->session->sinks) {
-		if (file->fd >= 0)
-			keep_contents(teardown, file);
-		sink_file_close(file);
-	}
-	return all_free;
+	if (file->fd >= 0 && !file->was_read)
+		keep_contents(teardown, file);
+	sink_file_close(file);
+	return true;
 }
 
-static void put(struct teardown *teardown, const struct cskit_device *device, const char *attribute,
-		const char *value)
+static void put(struct teardown *teardown, const struct setting *setting)
 {
-	int ret = attribute_write(device, attribute, value);
+	int ret = session_write(teardown->session, setting->device, setting->attribute,
+				setting->value);
 	struct cskit_error error;
 
-	if (ret < 0) {
-		error_system(&error, ret, "cannot put %s of %s back to %s", attribute,
-			     device->probed->name, value);
-		note_failure(teardown, &error);
-	}
+	if (ret == 0 || (setting->optional && ret == -EINVAL))
+		return;
+	error_system(&error, ret, "cannot put %s of %s back to %s", setting->attribute,
+		     setting->device->probed->name, setting->value);
+	error_suggest(&error, "cskit reset");
+	note_failure(teardown, &error);
+	teardown->left_changed = true;
 }
 
 static void put_back(struct teardown *teardown, const struct setting *saved)
@@ -87,29 +78,44 @@ static void put_back(struct teardown *teardown, const struct setting *saved)
 	/* Some hardware refuses any sync period. "mode" does not read back all that it sets. */
 	attribute_read(saved->device, saved->attribute, now, sizeof(now));
 	if (!text_equal(now, saved->value) || text_equal(saved->attribute, "mode"))
-		put(teardown, saved->device, saved->attribute, saved->value);
+		put(teardown, saved);
 }
 
-int session_stop(struct session *session, struct recording *recording, struct cskit_error *error)
+static void stop_tracing(struct teardown *teardown)
 {
-	struct teardown teardown = { session, recording, error, false };
-	const struct routing *routing = &session->plan->routing;
+	struct session *session = teardown->session;
 
-	if (!read_sinks(&teardown, true))
-		return error->code;
-	vector_foreach(route, &routing->routes)
-		put(&teardown, route->tracer, "enable_source", "0");
-	read_sinks(&teardown, false);
-
-	/* Closing a running sink restarted it, so it holds a little more. */
+	vector_foreach_item(tracer, &session->tracers)
+		put(teardown, &(struct setting){ tracer, "enable_source", .value = "0" });
 	vector_foreach(file, &session->sinks) {
-		if (session->enabled_a_source)
-			sink_file_discard(file);
+		if (!file->was_read)
+			keep_contents(teardown, file);
+		/* Closing a running sink restarted it, so it holds a little more. */
+		narrate(session->narrator, "freeing the buffer of %s", file->node.path);
+		sink_file_discard(file);
 	}
-	vector_foreach(route, &routing->routes)
-		put(&teardown, route->tracer, "reset", "1");
+	if (teardown->recording)
+		session_note_complaints(session, teardown->recording);
+}
+
+int session_end(struct session *session, struct recording *recording, struct cskit_error *error)
+{
+	struct teardown teardown = { session, recording, error, false, false };
+	bool all_closed = true;
+
+	vector_foreach(file, &session->sinks)
+		all_closed &= close_sink(&teardown, file);
+	if (!all_closed)
+		return error->code;
+	if (session->enabled_a_source)
+		stop_tracing(&teardown);
+	vector_foreach_item(tracer, &session->tracers)
+		put(&teardown, &(struct setting){ tracer, "reset", .value = "1" });
 	vector_foreach(saved, &session->saved)
 		put_back(&teardown, saved);
 	cleanup_close(&session->idle_fd);
+	cleanup_close(&session->log_fd);
+	if (!teardown.left_changed)
+		journal_remove();
 	return teardown.failed ? error->code : 0;
 }

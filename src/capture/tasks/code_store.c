@@ -84,8 +84,24 @@ struct held_code *code_store_hold(struct code_store *store, const struct task_ev
 	return tsearch(code, &store->by_name, compare_names) ? code : NULL;
 }
 
-bool code_store_list(struct arena *arena, struct held_code *code, struct manifest *manifest)
+/* Reading past the end of a file that has shrunk is a SIGBUS for us, but an error for the kernel.
+ */
+static bool has_shrunk(struct file_map contents)
 {
+	int ends[2];
+	bool faulted;
+
+	if (!contents.size || pipe2(ends, O_CLOEXEC) < 0)
+		return false;
+	faulted = write(ends[1], contents.data + contents.size - 1, 1) < 0 && errno == EFAULT;
+	close(ends[0]);
+	close(ends[1]);
+	return faulted;
+}
+
+bool code_store_list(struct bundle *bundle, struct held_code *code, struct manifest *manifest)
+{
+	struct arena *arena = &bundle->arena;
 	struct manifest_image image = {
 		.path = code->path,
 		.build_id = code->facts.build_id[0] ? code->facts.build_id : NULL,
@@ -94,10 +110,12 @@ bool code_store_list(struct arena *arena, struct held_code *code, struct manifes
 	if (code->image != NOT_LISTED)
 		return true;
 	code->image = manifest->images.count;
-	if (code->contents.size) {
+	if (has_shrunk(code->contents)) {
+		code->doubt = "was cut short while it was traced, so its code will not be decoded";
+	} else if (code->contents.size) {
 		image.file = arena_printf(arena, CODE_FOLDER "/%02zu-%s", code->image,
 					  plain_file_name(text_basename(code->path)).text);
-		if (!image.file)
+		if (!image.file || !bundle_lend(bundle, image.file, code->contents))
 			return false;
 	}
 	if (code->doubt) {
@@ -107,34 +125,6 @@ bool code_store_list(struct arena *arena, struct held_code *code, struct manifes
 			return false;
 	}
 	return vector_push(arena, &manifest->images, image);
-}
-
-/* Straight from the mapping to write(), which fails cleanly if the file has shrunk. */
-static int copy(int folder_fd, const char *file, struct file_map contents)
-{
-	int fd = openat(folder_fd, file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	int ret = fd < 0 ? negative_errno() : file_write_all(fd, contents.data, contents.size);
-
-	return fd >= 0 && close(fd) < 0 ? negative_errno() : ret;
-}
-
-int code_store_save(const struct code_store *store, const struct manifest *manifest, int folder_fd,
-		    struct cskit_error *error)
-{
-	if (mkdirat(folder_fd, CODE_FOLDER, 0700) < 0)
-		return error_system(error, -errno, "cannot create " CODE_FOLDER);
-	vector_foreach_item(code, &store->files) {
-		const char *file =
-			code->image == NOT_LISTED ? NULL : manifest->images.items[code->image].file;
-		int ret = file ? copy(folder_fd, file, code->contents) : 0;
-
-		if (ret == -EFAULT)
-			return error_set(error, ret, NULL, "%s was cut short while it was traced",
-					 code->path);
-		if (ret < 0)
-			return error_system(error, ret, "cannot copy %s to %s", code->path, file);
-	}
-	return 0;
 }
 
 static void leave_to_arena(void *code)

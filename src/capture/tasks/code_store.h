@@ -33,11 +33,8 @@ bool mapping_has_file(const struct task_event *map);
 /* The file behind a TASK_MAP. NULL when memory runs out. */
 struct held_code *code_store_hold(struct code_store *store, const struct task_event *map);
 
-/* Lists @code among the manifest's images, once. False when memory runs out. */
-bool code_store_list(struct arena *arena, struct held_code *code, struct manifest *manifest);
-/* Copies each listed file into the capture. */
-int code_store_save(const struct code_store *store, const struct manifest *manifest, int folder_fd,
-		    struct cskit_error *error);
+/* Lends @code to @bundle and lists it among the images, once. False when memory runs out. */
+bool code_store_list(struct bundle *bundle, struct held_code *code, struct manifest *manifest);
 void code_store_clear(struct code_store *store);
 
 #endif

@@ -2,7 +2,7 @@
 
 static bool keep(struct task_log *log, const struct task_event *event)
 {
-	struct logged_event logged = { *event, log->events.count, NULL };
+	struct logged_event logged = { *event, log->events.count, NULL, false };
 
 	if (log->events.count == MAX_TASK_EVENTS)
 		return false;

@@ -13,6 +13,7 @@ struct replay {
 	VECTOR(struct space *) spaces;
 	struct number_map newest; /* by process ID */
 	size_t map_count;
+	bool only_family;
 };
 
 static struct space *begin_space(struct replay *replay, uint32_t pid, const char *name)
@@ -26,6 +27,22 @@ static struct space *begin_space(struct replay *replay, uint32_t pid, const char
 	space->pid = pid;
 	space->name = name;
 	return space;
+}
+
+/* A second scan finds again what the first did. */
+static bool is_known(const struct space *space, const struct logged_event *logged)
+{
+	const struct task_event *event = &logged->event;
+
+	vector_foreach(thread, &space->threads) {
+		if (event->type == TASK_FORK && *thread == event->tid)
+			return true;
+	}
+	vector_foreach_item(map, &space->maps) {
+		if (map->code == logged->code && map->event.address == event->address)
+			return true;
+	}
+	return false;
 }
 
 static bool add_map(struct replay *replay, struct space *space, const struct logged_event *map)
@@ -55,15 +72,18 @@ static bool replay_event(struct replay *replay, const struct logged_event *logge
 	const struct task_event *event = &logged->event;
 	struct space *space = number_map_get(&replay->newest, event->pid);
 
+	if (space && logged->is_from_rescan && is_known(space, logged))
+		return true;
 	if (event->type == TASK_FORK)
 		return replay_fork(replay, event);
 	if (event->type == TASK_EXEC)
-		return begin_space(replay, event->pid, event->name);
+		return (!space && replay->only_family && replay->spaces.count) ||
+		       begin_space(replay, event->pid, event->name);
 	return !space || add_map(replay, space, logged);
 }
 
 /* A mapping is whole pages; only the part of it that is code is listed. */
-static bool list_mapping(struct arena *arena, const struct logged_event *map,
+static bool list_mapping(struct bundle *bundle, const struct logged_event *map,
 			 struct manifest_process *process, struct manifest *manifest)
 {
 	const struct task_event *event = &map->event;
@@ -77,14 +97,16 @@ static bool list_mapping(struct arena *arena, const struct logged_event *map,
 
 	if (first >= end)
 		return true;
-	if (!code_store_list(arena, map->code, manifest))
+	if (!code_store_list(bundle, map->code, manifest))
 		return false;
 	mapping.image = map->code->image;
-	return vector_push(arena, &process->mappings, mapping);
+	return vector_push(&bundle->arena, &process->mappings, mapping);
 }
 
-static bool list_process(struct arena *arena, const struct space *space, struct manifest *manifest)
+static bool list_process(struct bundle *bundle, const struct space *space, bool with_code,
+			 struct manifest *manifest)
 {
+	struct arena *arena = &bundle->arena;
 	struct manifest_process *process = arena_alloc(arena, 1, sizeof(*process));
 
 	if (!process || !vector_push(arena, &manifest->processes, process))
@@ -96,7 +118,7 @@ static bool list_process(struct arena *arena, const struct space *space, struct 
 			return false;
 	}
 	vector_foreach_item(map, &space->maps) {
-		if (!list_mapping(arena, map, process, manifest))
+		if (with_code && !list_mapping(bundle, map, process, manifest))
 			return false;
 	}
 	return true;
@@ -111,11 +133,13 @@ static int compare_times(const void *left, const void *right)
 	return COMPARE(a->sequence, b->sequence);
 }
 
-int task_log_replay(struct task_log *log, bool only_if_ran, struct arena *arena,
-		    struct manifest *manifest, struct cskit_error *error)
+bool task_log_replay(struct task_log *log, bool only_if_ran, bool with_code, struct bundle *bundle,
+		     struct manifest *manifest)
 {
-	struct replay replay = { .arena = &log->arena };
+	struct replay replay = { .arena = &bundle->arena, .only_family = log->only_family };
 
+	vector_foreach_item(code, &log->store.files)
+		code->image = NOT_LISTED;
 	vector_sort(&log->events, compare_times);
 	vector_foreach(logged, &log->events) {
 		if (!replay_event(&replay, logged)) {
@@ -125,13 +149,11 @@ int task_log_replay(struct task_log *log, bool only_if_ran, struct arena *arena,
 	}
 	vector_foreach_item(space, &replay.spaces) {
 		if ((!only_if_ran || number_map_get(&log->ran, space->pid)) &&
-		    !list_process(arena, space, manifest))
-			return error_no_memory(error);
+		    !list_process(bundle, space, with_code, manifest))
+			return false;
 	}
-	if (log->incomplete &&
-	    !string_list_add(arena, &manifest->warnings,
-			     "processes came and went too fast or too often to follow them all, "
-			     "so some code is missing"))
-		return error_no_memory(error);
-	return 0;
+	return !log->incomplete ||
+	       string_list_add(replay.arena, &manifest->warnings,
+			       "processes came and went too fast or too often to follow them all, "
+			       "so some code is missing");
 }

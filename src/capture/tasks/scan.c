@@ -1,22 +1,12 @@
 /* Reads /proc, for the processes that perf has told us nothing about. Any can end meanwhile. */
-#include <dirent.h>
-#include <fcntl.h>
-#include <inttypes.h>
-
+#include "capture/machine.h"
 #include "capture/tasks/log.h"
 #include "common/cleanup.h"
+#include "common/clock.h"
 #include "common/number.h"
 #include "common/text.h"
 
-#define MAX_PROC_FILE (64 * MIB)
-
-static bool read_proc(uint32_t pid, const char *name, struct bytes *contents)
-{
-	char path[64];
-
-	text_format(path, sizeof(path), "/proc/%u/%s", pid, name);
-	return file_read_regular(AT_FDCWD, path, MAX_PROC_FILE, contents) == 0 && contents->size;
-}
+#define NANOSECONDS_IN_A_MS 1000000
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH" */
 static bool parse_executable_mapping(char *line, struct task_event *map)
@@ -55,36 +45,30 @@ static bool is_running(uint32_t pid, uint32_t tid)
 	char name[32];
 
 	text_format(name, sizeof(name), "task/%u/stat", tid);
-	after_name = read_proc(pid, name, &stat) ? strrchr(stat.data, ')') : NULL;
+	after_name = read_process_file(pid, name, &stat) ? strrchr(stat.data, ')') : NULL;
 	return after_name && text_starts_with(after_name, ") R");
 }
 
-static bool next_id(DIR *folder, uint32_t *id)
+static void scan_contents(struct task_log *log, uint32_t pid, uint64_t time)
 {
-	for (struct dirent *entry; folder && (entry = readdir(folder));) {
-		int number;
+	struct task_event event = { .type = TASK_MAP, .time = time, .pid = pid, .parent_pid = pid };
+	AUTO_CLEAR(bytes) maps = { 0 };
+	AUTO_CLEAR(arena) arena = { 0 };
+	struct id_list threads = { 0 };
 
-		if (parse_numbered_name(entry->d_name, "", &number)) {
-			*id = (uint32_t)number;
-			return true;
-		}
+	read_process_file(pid, "maps", &maps);
+	for (char *rest = maps.data; rest;) {
+		if (parse_executable_mapping(strsep(&rest, "\n"), &event))
+			task_log_add(log, &event);
 	}
-	if (folder)
-		closedir(folder);
-	return false;
-}
-
-static void scan_threads(struct task_log *log, uint32_t pid)
-{
-	struct task_event thread = { .type = TASK_FORK, .pid = pid, .parent_pid = pid };
-	char path[32];
-	DIR *folder;
-
-	text_format(path, sizeof(path), "/proc/%u/task", pid);
-	for (folder = opendir(path); next_id(folder, &thread.tid);) {
-		if (thread.tid != pid)
-			task_log_add(log, &thread);
-		if (is_running(pid, thread.tid))
+	log->incomplete |= !list_threads(&arena, pid, &threads);
+	event.type = TASK_FORK;
+	event.name = NULL;
+	vector_foreach(thread, &threads) {
+		event.tid = *thread;
+		if (event.tid != pid)
+			task_log_add(log, &event);
+		if (is_running(pid, event.tid))
 			task_log_add(log, &(struct task_event){ .type = TASK_SWITCH, .pid = pid });
 	}
 }
@@ -92,28 +76,30 @@ static void scan_threads(struct task_log *log, uint32_t pid)
 void task_log_scan_process(struct task_log *log, uint32_t pid)
 {
 	struct task_event event = { .type = TASK_EXEC, .pid = pid, .tid = pid };
-	AUTO_CLEAR(bytes) maps = { 0 };
 	AUTO_CLEAR(bytes) name = { 0 };
-	char *rest;
 
-	/* A kernel thread has no mappings. */
-	if (!read_proc(pid, "maps", &maps) || !read_proc(pid, "comm", &name))
+	if (!read_process_file(pid, "comm", &name))
 		return;
 	event.name = text_trim(name.data);
 	task_log_add(log, &event);
+	scan_contents(log, pid, 0);
+}
 
-	event.type = TASK_MAP;
-	for (rest = maps.data; rest;) {
-		if (parse_executable_mapping(strsep(&rest, "\n"), &event))
-			task_log_add(log, &event);
-	}
-	scan_threads(log, pid);
+void task_log_rescan_process(struct task_log *log, uint32_t pid)
+{
+	size_t first = log->events.count;
+
+	scan_contents(log, pid, clock_ms() * NANOSECONDS_IN_A_MS);
+	for (size_t i = first; i < log->events.count; i++)
+		log->events.items[i].is_from_rescan = true;
 }
 
 void task_log_scan_all(struct task_log *log)
 {
-	uint32_t pid;
+	AUTO_CLEAR(arena) arena = { 0 };
+	struct id_list pids = { 0 };
 
-	for (DIR *folder = opendir("/proc"); next_id(folder, &pid);)
-		task_log_scan_process(log, pid);
+	log->incomplete |= !list_processes(&arena, &pids);
+	vector_foreach(pid, &pids)
+		task_log_scan_process(log, *pid);
 }

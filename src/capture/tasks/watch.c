@@ -4,24 +4,26 @@
 
 #define RING_SIZE (256 * KIB)
 
-static struct perf_event_attr watching_attributes(pid_t pid, bool cpu_is_traced)
+static union perf_attributes watching_attributes(pid_t pid, bool cpu_is_traced)
 {
-	return (struct perf_event_attr){
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-		.sample_id_all = true,
-		.inherit = pid != EVERY_PROCESS,
-		.context_switch = pid == EVERY_PROCESS && cpu_is_traced,
-		.task = true,
-		.comm = true,
-		.comm_exec = true,
-		.mmap = true,
-		.mmap2 = true,
-		/* The default clock is not the same on every CPU. */
-		.use_clockid = true,
-		.clockid = CLOCK_MONOTONIC,
-	};
+	return (union perf_attributes){ .attr = {
+						.type = PERF_TYPE_SOFTWARE,
+						.config = PERF_COUNT_SW_DUMMY,
+						.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+						.sample_id_all = true,
+						.inherit = pid != EVERY_PROCESS,
+						.context_switch =
+							pid == EVERY_PROCESS && cpu_is_traced,
+						.task = true,
+						.comm = true,
+						.comm_exec = true,
+						.mmap = true,
+						.mmap2 = true,
+						/* The default clock is not the same on every CPU.
+						 */
+						.use_clockid = true,
+						.clockid = CLOCK_MONOTONIC,
+					} };
 }
 
 int task_watch_open(struct task_watch *watch, const struct cskit_topology *topology, pid_t pid,
@@ -31,20 +33,15 @@ int task_watch_open(struct task_watch *watch, const struct cskit_topology *topol
 	if (!watch->record)
 		return error_no_memory(error);
 	vector_foreach_item(cpu, &topology->cpus) {
-		struct perf_ring ring;
 		int ret;
 
 		if (cpu->number == NO_CPU || cpu->offline)
 			continue;
-		ret = perf_ring_open(&ring,
+		ret = ring_list_open(&watch->arena, &watch->rings,
 				     watching_attributes(pid, cpu_mask_has(traced, cpu->number)),
 				     pid, cpu->number, RING_SIZE);
 		if (ret < 0)
 			return error_system(error, ret, "perf_event_open on CPU %d", cpu->number);
-		if (!vector_push(&watch->arena, &watch->rings, ring)) {
-			perf_ring_clear(&ring);
-			return error_no_memory(error);
-		}
 	}
 	return 0;
 }
@@ -63,8 +60,7 @@ void task_watch_collect(struct task_watch *watch, struct task_log *log)
 
 void task_watch_clear(struct task_watch *watch)
 {
-	vector_foreach(ring, &watch->rings)
-		perf_ring_clear(ring);
+	ring_list_clear(&watch->rings);
 	arena_clear(&watch->arena);
 	*watch = (struct task_watch){ 0 };
 }

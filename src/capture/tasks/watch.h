@@ -12,7 +12,7 @@
 /* All zeros watches nothing. */
 struct task_watch {
 	struct arena arena;
-	VECTOR(struct perf_ring) rings; /* one for each online CPU */
+	struct ring_list rings; /* one for each online CPU */
 	uint8_t *record;
 };
 

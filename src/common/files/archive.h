@@ -2,17 +2,19 @@
 #ifndef COMMON_FILES_ARCHIVE_H
 #define COMMON_FILES_ARCHIVE_H
 
-#include "common/file.h"
+#include "common/files/bundle.h"
 #include "common/files/memory_tree.h"
 
 #define ARCHIVE_MAX_SIZE (128 * MIB)
+#define BUNDLE_MAX_FILES 20000
+#define BUNDLE_MAX_BYTES ((uint64_t)4096 * MIB)
 
 /* A tar, or anything in gzip. */
 static inline bool archive_is_recognised(const struct bytes *contents)
 {
 	const size_t magic_offset = 257;
 
-	return (contents->size > 2 && memcmp(contents->data, "\x1f\x8b", 2) == 0) ||
+	return (contents->size > 3 && memcmp(contents->data, "\x1f\x8b\x08", 3) == 0) ||
 	       (contents->size > 512 && memcmp(contents->data + magic_offset, "ustar", 5) == 0);
 }
 
@@ -22,6 +24,12 @@ int archive_load(const struct bytes *contents, struct memory_tree *tree, struct 
 /* As a .tar.gz. */
 int archive_store(const struct memory_tree *tree, struct bytes *contents,
 		  struct cskit_error *error);
+/* Only regular files are kept. */
+int archive_load_bundle(const struct bytes *contents, struct bundle *bundle,
+			struct cskit_error *error);
+/* As a .tar.gz that unpacks into the folder @top. */
+int archive_store_bundle(const struct bundle *bundle, const char *top, int fd,
+			 struct cskit_error *error);
 /* Returns 0 or a negative errno. */
 int gzip_expand(const struct bytes *packed, size_t limit, struct bytes *contents);
 
@@ -32,6 +40,8 @@ int gzip_expand(const struct bytes *packed, size_t limit, struct bytes *contents
 		  "a build with ARCHIVE=0 neither reads nor writes archives")
 #define archive_load(contents, tree, error) ((void)(contents), archive_built_out(error))
 #define archive_store(tree, contents, error) archive_built_out(error)
+#define archive_load_bundle(contents, bundle, error) ((void)(contents), archive_built_out(error))
+#define archive_store_bundle(bundle, top, fd, error) ((void)(top), archive_built_out(error))
 #define gzip_expand(packed, limit, contents) (-ENOTSUP)
 
 #endif

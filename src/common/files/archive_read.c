@@ -3,10 +3,12 @@
 #include "common/files/archive.h"
 #include "common/files/libarchive.h"
 #include "common/number.h"
+#include "common/text.h"
 
 #define COPY_AGAIN "make the archive again, and copy it as binary"
 #define MAX_TAR_SIZE (2 * (la_int64_t)MEMORY_TREE_MAX_BYTES)
 #define TAR_BLOCK 512
+#define MAX_PADDING (16 * (la_int64_t)MIB)
 
 struct reader {
 	struct libarchive lib;
@@ -95,7 +97,7 @@ static int load_member(const struct reader *reader, struct memory_tree *tree, ch
 }
 
 /* libarchive 3.6 skips gzip's CRC, and archives travel over serial consoles. */
-static int check_crc(const struct bytes *packed, struct cskit_error *error)
+static int check_crc(const struct bytes *packed, la_int64_t limit, struct cskit_error *error)
 {
 	AUTO_CLEAR(reader) reader = { .error = error };
 	unsigned char block[16 * KIB];
@@ -110,7 +112,7 @@ static int check_crc(const struct bytes *packed, struct cskit_error *error)
 	if (reader_open(&reader, packed, false) < 0)
 		return error->code;
 	while ((size = reader.lib.read_data(reader.archive, block, sizeof(block))) > 0 &&
-	       unpacked_so_far(&reader) <= MAX_TAR_SIZE) {
+	       unpacked_so_far(&reader) <= limit) {
 		for (la_ssize_t i = 0; i < size; i++)
 			crc = crc >> 8 ^ table[(crc ^ block[i]) & 0xff];
 	}
@@ -132,8 +134,22 @@ static int check_end(const struct reader *reader, const struct bytes *contents)
 	if (unpacked_so_far(reader) - reader->lib.read_header_position(reader->archive) < TAR_BLOCK)
 		return damaged(reader);
 	if (reader->lib.filter_code(reader->archive, 0) == ARCHIVE_FILTER_GZIP)
-		return check_crc(contents, reader->error);
+		return check_crc(contents, unpacked_so_far(reader) + MAX_PADDING, reader->error);
 	return 0;
+}
+
+/* A warning is about a name that is not in the locale's character set. */
+static int next_entry(struct reader *reader)
+{
+	int ret = reader->lib.read_next_header(reader->archive, &reader->entry);
+
+	return ret == ARCHIVE_WARN ? ARCHIVE_OK : ret;
+}
+
+static int past_limit(uint64_t entries, uint64_t bytes, struct cskit_error *error)
+{
+	return error_set(error, -E2BIG, NULL, "the archive is past the limit of %s entries or %s",
+			 format_count(entries).text, format_size(bytes).text);
 }
 
 int archive_load(const struct bytes *contents, struct memory_tree *tree, struct cskit_error *error)
@@ -146,16 +162,52 @@ int archive_load(const struct bytes *contents, struct memory_tree *tree, struct 
 		return error_no_memory(error);
 	if (reader_open(&reader, contents, true) < 0)
 		return error->code;
-	/* A warning is about a name that is not in the locale's character set. */
-	while ((ret = reader.lib.read_next_header(reader.archive, &reader.entry)) == ARCHIVE_OK ||
-	       ret == ARCHIVE_WARN) {
+	while ((ret = next_entry(&reader)) == ARCHIVE_OK) {
 		if (reader.lib.file_count(reader.archive) > MEMORY_TREE_MAX_ENTRIES ||
 		    unpacked_so_far(&reader) > MAX_TAR_SIZE)
-			return error_set(error, -E2BIG, NULL,
-					 "the archive is past the limit of %s entries or %s",
-					 format_count(MEMORY_TREE_MAX_ENTRIES).text,
-					 format_size(MEMORY_TREE_MAX_BYTES).text);
+			return past_limit(MEMORY_TREE_MAX_ENTRIES, MEMORY_TREE_MAX_BYTES, error);
 		if (load_member(&reader, tree, buffer) < 0)
+			return error->code;
+	}
+	return ret == ARCHIVE_EOF ? check_end(&reader, contents) : damaged(&reader);
+}
+
+/* Memory is touched only as the bytes come, whatever size the header claims. */
+static int bundle_member(const struct reader *reader, struct bundle *bundle, size_t size)
+{
+	const char *path = reader->lib.entry_pathname(reader->entry);
+	uint8_t *data = arena_reserve(&bundle->arena, size);
+
+	if (!data)
+		return error_no_memory(reader->error);
+	if (!path || reader->lib.read_data(reader->archive, data, size) != (la_ssize_t)size)
+		return damaged(reader);
+	while (text_starts_with(path, "./"))
+		path += 2;
+	return bundle_lend(bundle, path, (struct file_map){ data, size })
+		       ? 0
+		       : error_no_memory(reader->error);
+}
+
+int archive_load_bundle(const struct bytes *contents, struct bundle *bundle,
+			struct cskit_error *error)
+{
+	AUTO_CLEAR(reader) reader = { .error = error };
+	uint64_t total = 0;
+	int ret;
+
+	if (reader_open(&reader, contents, true) < 0)
+		return error->code;
+	while ((ret = next_entry(&reader)) == ARCHIVE_OK) {
+		uint64_t size = (uint64_t)reader.lib.entry_size(reader.entry);
+
+		if (reader.lib.file_count(reader.archive) > BUNDLE_MAX_FILES ||
+		    size > BUNDLE_MAX_BYTES - total || size > SIZE_MAX / 2)
+			return past_limit(BUNDLE_MAX_FILES, BUNDLE_MAX_BYTES, error);
+		total += size;
+		if (reader.lib.entry_filetype(reader.entry) == AE_IFREG &&
+		    !reader.lib.entry_hardlink(reader.entry) &&
+		    bundle_member(&reader, bundle, (size_t)size) < 0)
 			return error->code;
 	}
 	return ret == ARCHIVE_EOF ? check_end(&reader, contents) : damaged(&reader);

@@ -3,70 +3,115 @@
 
 #include "common/files/archive.h"
 #include "common/files/libarchive.h"
+#include "common/text.h"
 
-static bool store_node(const struct libarchive *lib, struct archive *writer,
-		       struct archive_entry *entry, const struct memory_tree *tree,
-		       const struct memory_node *node)
+/* The first failure is remembered, and writer_finish() reports it. */
+struct writer {
+	struct libarchive lib;
+	struct archive *archive;
+	struct archive_entry *entry;
+	bool failed;
+};
+
+/* GNU's format, since every BusyBox reads its long names. The caller opens the output. */
+static int writer_begin(struct writer *writer, const char *level, struct cskit_error *error)
+{
+	const struct libarchive *lib = &writer->lib;
+
+	if (libarchive_load(&writer->lib, error) < 0)
+		return error->code;
+	writer->archive = lib->write_new();
+	writer->entry = lib->entry_new();
+	writer->failed =
+		!writer->archive || !writer->entry ||
+		lib->write_set_format_gnutar(writer->archive) ||
+		lib->write_add_filter_gzip(writer->archive) ||
+		lib->write_set_filter_option(writer->archive, "gzip", "compression-level", level) ||
+		lib->write_set_bytes_in_last_block(writer->archive, 1);
+	return 0;
+}
+
+/* For a link, @contents is its target, with a NUL after it. */
+static void writer_add(struct writer *writer, const char *path, mode_t mode,
+		       struct file_map contents)
+{
+	const struct libarchive *lib = &writer->lib;
+	size_t size = (mode & AE_IFMT) == AE_IFREG ? contents.size : 0;
+
+	if (writer->failed)
+		return;
+	lib->entry_clear(writer->entry);
+	lib->entry_copy_pathname(writer->entry, path);
+	lib->entry_set_mtime(writer->entry, time(NULL), 0);
+	lib->entry_set_mode(writer->entry, mode);
+	lib->entry_set_size(writer->entry, (la_int64_t)size);
+	if ((mode & AE_IFMT) == AE_IFLNK)
+		lib->entry_copy_symlink(writer->entry, (const char *)contents.data);
+	writer->failed = lib->write_header(writer->archive, writer->entry) < ARCHIVE_WARN;
+	for (size_t done = 0, step; !writer->failed && done < size; done += step) {
+		step = MIN(size - done, MIB);
+		writer->failed = lib->write_data(writer->archive, contents.data + done, step) !=
+				 (la_ssize_t)step;
+	}
+}
+
+static int writer_finish(struct writer *writer, struct cskit_error *error)
+{
+	const struct libarchive *lib = &writer->lib;
+	int ret = 0;
+
+	if (writer->failed || lib->write_close(writer->archive) != ARCHIVE_OK)
+		ret = error_system(error,
+				   writer->archive ? -lib->archive_errno(writer->archive) : -ENOMEM,
+				   "cannot write the archive");
+	lib->write_free(writer->archive);
+	lib->entry_free(writer->entry);
+	return ret;
+}
+
+static void add_node(struct writer *writer, const struct memory_tree *tree,
+		     const struct memory_node *node)
 {
 	char path[PATH_MAX];
 
-	if (!memory_node_path(tree, node, path, sizeof(path)))
-		return false;
-	lib->entry_clear(entry);
-	lib->entry_copy_pathname(entry, path);
-	lib->entry_set_mtime(entry, time(NULL), 0);
-	if (node->type == FILE_FOLDER) {
-		lib->entry_set_mode(entry, AE_IFDIR | 0755);
-	} else if (node->type == FILE_LINK) {
-		lib->entry_set_mode(entry, AE_IFLNK | 0777);
-		lib->entry_copy_symlink(entry, node->data);
-	} else {
-		lib->entry_set_mode(entry, AE_IFREG | 0644);
-		lib->entry_set_size(entry, (la_int64_t)node->size);
-	}
-	return lib->write_header(writer, entry) >= ARCHIVE_WARN &&
-	       (node->type != FILE_REGULAR || !node->size ||
-		lib->write_data(writer, node->data, node->size) == (la_ssize_t)node->size);
-}
-
-/* GNU's format, since every BusyBox reads its long names. */
-static bool store_tree(const struct libarchive *lib, struct archive *writer,
-		       struct archive_entry *entry, const struct memory_tree *tree, FILE *out)
-{
-	if (lib->write_set_format_gnutar(writer) != ARCHIVE_OK ||
-	    lib->write_add_filter_gzip(writer) != ARCHIVE_OK ||
-	    lib->write_set_bytes_in_last_block(writer, 1) != ARCHIVE_OK ||
-	    lib->write_open_FILE(writer, out) != ARCHIVE_OK)
-		return false;
-	vector_foreach_item(node, &tree->nodes) {
-		if (!store_node(lib, writer, entry, tree, node))
-			return false;
-	}
-	return lib->write_close(writer) == ARCHIVE_OK;
-}
-
-static int store(const struct libarchive *lib, const struct memory_tree *tree,
-		 struct bytes *contents, struct cskit_error *error)
-{
-	FILE *out = open_memstream(&contents->data, &contents->size);
-	struct archive_entry *entry = lib->entry_new();
-	struct archive *writer = lib->write_new();
-	bool stored = out && entry && writer && store_tree(lib, writer, entry, tree, out);
-
-	if (!stored)
-		error_set(error, -EIO, NULL, "cannot make the archive: %s",
-			  writer && lib->error_string(writer) ? lib->error_string(writer)
-							      : "out of memory");
-	lib->write_free(writer);
-	lib->entry_free(entry);
-	if (out && file_finish(out) < 0)
-		return error_no_memory(error);
-	return stored ? 0 : error->code;
+	writer->failed |= !memory_node_path(tree, node, path, sizeof(path));
+	writer_add(writer, path,
+		   node->type == FILE_FOLDER ? AE_IFDIR | 0755
+		   : node->type == FILE_LINK ? AE_IFLNK | 0777
+					     : AE_IFREG | 0644,
+		   (struct file_map){ (const uint8_t *)node->data, node->size });
 }
 
 int archive_store(const struct memory_tree *tree, struct bytes *contents, struct cskit_error *error)
 {
-	struct libarchive lib;
+	struct writer writer;
+	FILE *out;
+	int ret;
 
-	return libarchive_load(&lib, error) < 0 ? error->code : store(&lib, tree, contents, error);
+	if (writer_begin(&writer, "6", error) < 0)
+		return error->code;
+	out = open_memstream(&contents->data, &contents->size);
+	writer.failed = writer.failed || !out || writer.lib.write_open_FILE(writer.archive, out);
+	vector_foreach_item(node, &tree->nodes)
+		add_node(&writer, tree, node);
+	ret = writer_finish(&writer, error);
+	return out && file_finish(out) < 0 ? error_no_memory(error) : ret;
+}
+
+/* A board's CPU is slow, and a capture is large. */
+int archive_store_bundle(const struct bundle *bundle, const char *top, int fd,
+			 struct cskit_error *error)
+{
+	struct writer writer;
+	char path[PATH_MAX];
+
+	if (writer_begin(&writer, "1", error) < 0)
+		return error->code;
+	writer.failed = writer.failed || writer.lib.write_open_fd(writer.archive, fd);
+	writer_add(&writer, top, AE_IFDIR | 0700, (struct file_map){ 0 });
+	vector_foreach(file, &bundle->files) {
+		text_format(path, sizeof(path), "%s/%s", top, file->path);
+		writer_add(&writer, path, AE_IFREG | 0600, file->contents);
+	}
+	return writer_finish(&writer, error);
 }

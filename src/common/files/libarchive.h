@@ -21,6 +21,7 @@
 	F(archive_, entry_set_size)                                                                \
 	F(archive_, entry_size)                                                                    \
 	F(archive_, entry_symlink)                                                                 \
+	F(, archive_errno) /* "errno" is a macro */                                                \
 	F(archive_, error_string)                                                                  \
 	F(archive_, file_count)                                                                    \
 	F(archive_, filter_bytes)                                                                  \
@@ -41,6 +42,8 @@
 	F(archive_, write_free)                                                                    \
 	F(archive_, write_header)                                                                  \
 	F(archive_, write_new)                                                                     \
+	F(archive_, write_open_fd)                                                                 \
+	F(archive_, write_set_filter_option)                                                       \
 	F(archive_, write_open_FILE)                                                               \
 	F(archive_, write_set_bytes_in_last_block)                                                 \
 	F(archive_, write_set_format_gnutar)

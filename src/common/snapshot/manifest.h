@@ -4,8 +4,7 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/vector.h"
+#include "common/files/bundle.h"
 
 #define MANIFEST_FILE "capture.yaml"
 #define MANIFEST_FORMAT 1
@@ -15,24 +14,45 @@
 enum thread_id_carrier {
 	THREAD_ID_NONE,
 	THREAD_ID_IN_CONTEXT_ID,
-	THREAD_ID_IN_VMID
+	THREAD_ID_IN_VMID,
+	THREAD_ID_ABOVE_ASID, /* in the context ID of a 32-bit kernel */
 };
 
+#define ASID_BITS 8
+
+/* What came between a segment of a buffer and the one before. */
+enum segment_start {
+	SEGMENT_FRESH, /* nothing was being traced */
+	SEGMENT_DRAINED,
+	SEGMENT_WRAPPED,
+};
+
+/* As the manifest spells them. Each list ends with NULL. */
+extern const char *const thread_id_carrier_names[], *const segment_start_names[];
+
+/* What was not asked for is 0, NULL or empty. */
 struct manifest_request {
-	struct string_list command; /* empty if every process was traced */
-	uint64_t duration_ms;	    /* these two are 0 if they were not given */
-	uint64_t buffer_size;
-	const char *sink; /* may be NULL */
+	struct string_list command;
+	uint64_t pid, duration_ms, buffer_size;
+	bool all, kernel, without_user;
+	struct string_list filters, start_at, stop_at, stop_on;
+	const char *sink, *strobe, *drain_every;
 };
 
 struct manifest_board {
 	const char *model, *kernel; /* may be NULL */
 };
 
+struct manifest_segment {
+	uint64_t offset;
+	enum segment_start start;
+};
+
 struct manifest_buffer {
 	const char *name, *device;
 	uint64_t bytes;
-	bool wrapped;
+	bool wrapped;				  /* any part of it */
+	VECTOR(struct manifest_segment) segments; /* none if it was read in one go */
 };
 
 struct manifest_source {
@@ -65,28 +85,29 @@ struct manifest_process {
 	struct mapping_list mappings;
 };
 
+struct manifest_kernel {
+	const char *symbols, *modules; /* files within the capture; may be NULL */
+	struct mapping_list mappings;
+};
+
 struct manifest {
 	const char *created;
+	const char *backend, *ended_by; /* may be NULL */
 	struct manifest_request request;
 	struct manifest_board board;
 	enum thread_id_carrier thread_ids;
-	VECTOR(struct manifest_buffer) buffers;
+	VECTOR(struct manifest_buffer *) buffers;
 	VECTOR(struct manifest_source) sources;
 	VECTOR(struct manifest_image) images;
 	VECTOR(struct manifest_process *) processes;
+	struct manifest_kernel kernel;
 	struct string_list warnings; /* what is known to be amiss */
 };
 
 /* Fails with -ENOENT if the folder has none. Errors name the file. */
-int manifest_read(struct arena *arena, int folder_fd, struct manifest *manifest,
+int manifest_read(struct arena *arena, struct file_source source, struct manifest *manifest,
 		  struct cskit_error *error);
-int manifest_write(const struct manifest *manifest, int folder_fd, struct cskit_error *error);
-
-static inline const char *thread_id_carrier_name(enum thread_id_carrier carrier)
-{
-	static const char *const names[] = { "none", "context-id", "vmid" };
-
-	return names[carrier];
-}
+/* False when memory runs out. */
+bool manifest_write(const struct manifest *manifest, struct bundle *bundle);
 
 #endif

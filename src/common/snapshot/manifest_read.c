@@ -1,5 +1,3 @@
-#include <strings.h>
-
 #include "common/cleanup.h"
 #include "common/cpu_mask.h"
 #include "common/file.h"
@@ -26,20 +24,64 @@ static uint64_t read_optional_number(struct yaml_reader *reader, const struct ya
 	return yaml_in_has(map, key) ? yaml_in_number(reader, map, key, UINT64_MAX) : 0;
 }
 
+static void read_request(struct yaml_reader *reader, const struct yaml_value *map,
+			 struct manifest_request *request)
+{
+	read_strings(reader, map, "command", &request->command);
+	request->pid = read_optional_number(reader, map, "pid");
+	request->duration_ms = read_optional_number(reader, map, "duration_ms");
+	request->buffer_size = read_optional_number(reader, map, "buffer_size");
+	request->all = yaml_in_has(map, "all") && yaml_in_bool(reader, map, "all");
+	request->kernel = yaml_in_has(map, "kernel") && yaml_in_bool(reader, map, "kernel");
+	request->without_user = yaml_in_has(map, "user") && !yaml_in_bool(reader, map, "user");
+	read_strings(reader, map, "filter", &request->filters);
+	read_strings(reader, map, "start_at", &request->start_at);
+	read_strings(reader, map, "stop_at", &request->stop_at);
+	read_strings(reader, map, "stop_on", &request->stop_on);
+	request->sink = yaml_in_optional_text(reader, map, "sink");
+	request->strobe = yaml_in_optional_text(reader, map, "strobe");
+	request->drain_every = yaml_in_optional_text(reader, map, "drain_every");
+}
+
 static void read_circumstances(struct yaml_reader *reader, const struct yaml_value *root,
 			       struct manifest *manifest)
 {
-	const struct yaml_value *request = yaml_in_map(reader, root, "request");
 	const struct yaml_value *board = yaml_in_map(reader, root, "board");
 
 	manifest->created = yaml_in_optional_text(reader, root, "created");
-	read_strings(reader, request, "command", &manifest->request.command);
-	manifest->request.duration_ms = read_optional_number(reader, request, "duration_ms");
-	manifest->request.buffer_size = read_optional_number(reader, request, "buffer_size");
-	manifest->request.sink = yaml_in_optional_text(reader, request, "sink");
+	manifest->backend = yaml_in_optional_text(reader, root, "backend");
+	manifest->ended_by = yaml_in_optional_text(reader, root, "ended_by");
+	read_request(reader, yaml_in_map(reader, root, "request"), &manifest->request);
 	manifest->board.model = yaml_in_optional_text(reader, board, "model");
 	manifest->board.kernel = yaml_in_optional_text(reader, board, "kernel");
 	read_strings(reader, root, "warnings", &manifest->warnings);
+}
+
+static void read_buffer(struct yaml_reader *reader, const struct yaml_value *item,
+			struct manifest *manifest)
+{
+	struct manifest_buffer *buffer = arena_alloc(reader->arena, 1, sizeof(*buffer));
+	const struct yaml_value *segments = yaml_in_list(reader, item, "segments");
+
+	yaml_in_require(reader, buffer);
+	if (!buffer)
+		return;
+	buffer->name = yaml_in_text(reader, item, "name");
+	buffer->device = yaml_in_text(reader, item, "device");
+	buffer->bytes = yaml_in_number(reader, item, "bytes", UINT64_MAX);
+	buffer->wrapped = yaml_in_bool(reader, item, "wrapped");
+	vector_foreach_item(map, &segments->items) {
+		struct manifest_segment segment;
+
+		segment.offset = yaml_in_number(reader, map, "offset", buffer->bytes);
+		segment.start = (enum segment_start)yaml_in_choice(reader, map, "start",
+								   segment_start_names);
+		if (buffer->segments.count &&
+		    segment.offset <= vector_last(&buffer->segments)->offset)
+			yaml_in_fail(reader, map, "the segment does not come after the one before");
+		append(reader, &buffer->segments, segment);
+	}
+	append(reader, &manifest->buffers, buffer);
 }
 
 static void read_devices(struct yaml_reader *reader, const struct yaml_value *root,
@@ -51,15 +93,8 @@ static void read_devices(struct yaml_reader *reader, const struct yaml_value *ro
 	if (buffers->items.count > SNAPSHOT_MAX_BUFFERS ||
 	    sources->items.count > SNAPSHOT_MAX_DEVICES)
 		yaml_in_fail(reader, root, "more buffers or sources than a snapshot can have");
-	vector_foreach_item(item, &buffers->items) {
-		struct manifest_buffer buffer;
-
-		buffer.name = yaml_in_text(reader, item, "name");
-		buffer.device = yaml_in_text(reader, item, "device");
-		buffer.bytes = yaml_in_number(reader, item, "bytes", UINT64_MAX);
-		buffer.wrapped = yaml_in_bool(reader, item, "wrapped");
-		append(reader, &manifest->buffers, buffer);
-	}
+	vector_foreach_item(item, &buffers->items)
+		read_buffer(reader, item, manifest);
 	vector_foreach_item(item, &sources->items) {
 		struct manifest_source source;
 
@@ -70,17 +105,14 @@ static void read_devices(struct yaml_reader *reader, const struct yaml_value *ro
 	}
 }
 
-static void read_thread_ids(struct yaml_reader *reader, const struct yaml_value *root,
-			    struct manifest *manifest)
+static const char *read_file_name(struct yaml_reader *reader, const struct yaml_value *map,
+				  const char *key)
 {
-	const char *name = yaml_in_text(reader, root, "thread_ids");
+	const char *file = yaml_in_optional_text(reader, map, key);
 
-	for (int carrier = THREAD_ID_NONE; carrier <= THREAD_ID_IN_VMID; carrier++) {
-		manifest->thread_ids = (enum thread_id_carrier)carrier;
-		if (strcasecmp(name, thread_id_carrier_name(manifest->thread_ids)) == 0)
-			return;
-	}
-	yaml_in_fail(reader, root, "thread_ids is '%s', not none, context-id or vmid", name);
+	if (file && !snapshot_path_is_inside(file))
+		yaml_in_fail(reader, map, "%s is outside the capture's folder", file);
+	return file;
 }
 
 static void read_image(struct yaml_reader *reader, const struct yaml_value *item,
@@ -89,10 +121,8 @@ static void read_image(struct yaml_reader *reader, const struct yaml_value *item
 	struct manifest_image image;
 
 	image.path = yaml_in_text(reader, item, "path");
-	image.file = yaml_in_optional_text(reader, item, "file");
+	image.file = read_file_name(reader, item, "file");
 	image.build_id = yaml_in_optional_text(reader, item, "build_id");
-	if (image.file && !snapshot_path_is_inside(image.file))
-		yaml_in_fail(reader, item, "%s is outside the capture's folder", image.file);
 	append(reader, &manifest->images, image);
 }
 
@@ -112,12 +142,20 @@ static struct mapping read_mapping(struct yaml_reader *reader, const struct yaml
 	return mapping;
 }
 
+static void read_mappings(struct yaml_reader *reader, const struct yaml_value *map,
+			  const struct manifest *manifest, struct mapping_list *mappings)
+{
+	const struct yaml_value *list = yaml_in_list(reader, map, "mappings");
+
+	vector_foreach_item(item, &list->items)
+		append(reader, mappings, read_mapping(reader, item, manifest->images.count));
+}
+
 static void read_process(struct yaml_reader *reader, const struct yaml_value *item,
 			 struct manifest *manifest)
 {
 	struct manifest_process *process = arena_alloc(reader->arena, 1, sizeof(*process));
 	const struct yaml_value *threads = yaml_in_list(reader, item, "threads");
-	const struct yaml_value *mappings = yaml_in_list(reader, item, "mappings");
 
 	yaml_in_require(reader, process);
 	if (!process)
@@ -127,15 +165,14 @@ static void read_process(struct yaml_reader *reader, const struct yaml_value *it
 	vector_foreach_item(thread, &threads->items)
 		append(reader, &process->threads,
 		       (uint32_t)yaml_in_number(reader, thread, NULL, UINT32_MAX));
-	vector_foreach_item(mapping, &mappings->items)
-		append(reader, &process->mappings,
-		       read_mapping(reader, mapping, manifest->images.count));
+	read_mappings(reader, item, manifest, &process->mappings);
 	append(reader, &manifest->processes, process);
 }
 
 static int parse(struct yaml_reader *reader, const struct bytes *text, struct manifest *manifest)
 {
-	const struct yaml_value *root = yaml_in_parse(reader, text->data, text->size), *list;
+	const struct yaml_value *root = yaml_in_parse(reader, text->data, text->size), *list,
+				*kernel;
 	uint64_t format = yaml_in_number(reader, root, "format", UINT32_MAX);
 
 	if (!reader->failed && format != MANIFEST_FORMAT)
@@ -145,22 +182,27 @@ static int parse(struct yaml_reader *reader, const struct bytes *text, struct ma
 				 (unsigned int)format, MANIFEST_FORMAT);
 	read_circumstances(reader, root, manifest);
 	read_devices(reader, root, manifest);
-	read_thread_ids(reader, root, manifest);
+	manifest->thread_ids = (enum thread_id_carrier)yaml_in_choice(reader, root, "thread_ids",
+								      thread_id_carrier_names);
 	list = yaml_in_list(reader, root, "images");
 	vector_foreach_item(item, &list->items)
 		read_image(reader, item, manifest);
 	list = yaml_in_list(reader, root, "processes");
 	vector_foreach_item(item, &list->items)
 		read_process(reader, item, manifest);
+	kernel = yaml_in_map(reader, root, "kernel");
+	manifest->kernel.symbols = read_file_name(reader, kernel, "symbols");
+	manifest->kernel.modules = read_file_name(reader, kernel, "modules");
+	read_mappings(reader, kernel, manifest, &manifest->kernel.mappings);
 	return reader->failed ? reader->error->code : 0;
 }
 
-int manifest_read(struct arena *arena, int folder_fd, struct manifest *manifest,
+int manifest_read(struct arena *arena, struct file_source source, struct manifest *manifest,
 		  struct cskit_error *error)
 {
 	struct yaml_reader reader = { .arena = arena, .error = error };
 	AUTO_CLEAR(bytes) text = { 0 };
-	int ret = file_read_regular(folder_fd, MANIFEST_FILE, MANIFEST_MAX_SIZE, &text);
+	int ret = file_source_read(source, MANIFEST_FILE, MANIFEST_MAX_SIZE, &text);
 
 	if (ret == -EFBIG)
 		error_set(error, ret, NULL, "larger than the limit of %s",

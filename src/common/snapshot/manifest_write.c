@@ -1,6 +1,9 @@
-#include "common/file.h"
 #include "common/format/yaml_out.h"
 #include "common/snapshot/manifest.h"
+
+const char *const thread_id_carrier_names[] = { "none", "context-id", "vmid",
+						"context-id-above-asid", NULL };
+const char *const segment_start_names[] = { "fresh", "drained", "wrapped", NULL };
 
 static void write_strings(struct yaml_writer *writer, const char *key,
 			  const struct string_list *list, enum yaml_layout layout)
@@ -13,21 +16,39 @@ static void write_strings(struct yaml_writer *writer, const char *key,
 	yaml_out_end(writer);
 }
 
-static void write_circumstances(struct yaml_writer *writer, const struct manifest *manifest)
+static void write_request(struct yaml_writer *writer, const struct manifest_request *request)
 {
-	const struct manifest_request *request = &manifest->request;
-
-	yaml_out_text(writer, "written_by", "cskit " CSKIT_VERSION);
-	yaml_out_text(writer, "created", manifest->created);
-
 	yaml_out_map(writer, "request", BLOCK);
 	write_strings(writer, "command", &request->command, ONE_LINE);
+	if (request->pid)
+		yaml_out_number(writer, "pid", request->pid);
 	if (request->duration_ms)
 		yaml_out_number(writer, "duration_ms", request->duration_ms);
 	if (request->buffer_size)
 		yaml_out_number(writer, "buffer_size", request->buffer_size);
+	if (request->all)
+		yaml_out_bool(writer, "all", true);
+	if (request->kernel) {
+		yaml_out_bool(writer, "kernel", true);
+		yaml_out_bool(writer, "user", !request->without_user);
+	}
+	write_strings(writer, "filter", &request->filters, ONE_LINE);
+	write_strings(writer, "start_at", &request->start_at, ONE_LINE);
+	write_strings(writer, "stop_at", &request->stop_at, ONE_LINE);
+	write_strings(writer, "stop_on", &request->stop_on, ONE_LINE);
 	yaml_out_text(writer, "sink", request->sink);
+	yaml_out_text(writer, "strobe", request->strobe);
+	yaml_out_text(writer, "drain_every", request->drain_every);
 	yaml_out_end(writer);
+}
+
+static void write_circumstances(struct yaml_writer *writer, const struct manifest *manifest)
+{
+	yaml_out_text(writer, "written_by", "cskit " CSKIT_VERSION);
+	yaml_out_text(writer, "created", manifest->created);
+	yaml_out_text(writer, "backend", manifest->backend);
+	yaml_out_text(writer, "ended_by", manifest->ended_by);
+	write_request(writer, &manifest->request);
 
 	yaml_out_map(writer, "board", BLOCK);
 	yaml_out_text(writer, "model", manifest->board.model);
@@ -36,15 +57,30 @@ static void write_circumstances(struct yaml_writer *writer, const struct manifes
 	write_strings(writer, "warnings", &manifest->warnings, BLOCK);
 }
 
+static void write_segments(struct yaml_writer *writer, const struct manifest_buffer *buffer)
+{
+	if (!buffer->segments.count)
+		return;
+	yaml_out_list(writer, "segments", BLOCK);
+	vector_foreach(segment, &buffer->segments) {
+		yaml_out_map(writer, NULL, ONE_LINE);
+		yaml_out_number(writer, "offset", segment->offset);
+		yaml_out_text(writer, "start", segment_start_names[segment->start]);
+		yaml_out_end(writer);
+	}
+	yaml_out_end(writer);
+}
+
 static void write_devices(struct yaml_writer *writer, const struct manifest *manifest)
 {
 	yaml_out_list(writer, "buffers", BLOCK);
-	vector_foreach(buffer, &manifest->buffers) {
-		yaml_out_map(writer, NULL, ONE_LINE);
+	vector_foreach_item(buffer, &manifest->buffers) {
+		yaml_out_map(writer, NULL, buffer->segments.count ? BLOCK : ONE_LINE);
 		yaml_out_text(writer, "name", buffer->name);
 		yaml_out_text(writer, "device", buffer->device);
 		yaml_out_number(writer, "bytes", buffer->bytes);
 		yaml_out_bool(writer, "wrapped", buffer->wrapped);
+		write_segments(writer, buffer);
 		yaml_out_end(writer);
 	}
 	yaml_out_end(writer);
@@ -60,6 +96,20 @@ static void write_devices(struct yaml_writer *writer, const struct manifest *man
 	yaml_out_end(writer);
 }
 
+static void write_mappings(struct yaml_writer *writer, const struct mapping_list *mappings)
+{
+	yaml_out_list(writer, "mappings", BLOCK);
+	vector_foreach(mapping, mappings) {
+		yaml_out_map(writer, NULL, ONE_LINE);
+		yaml_out_address(writer, "start", mapping->start);
+		yaml_out_address(writer, "end", mapping->end);
+		yaml_out_address(writer, "offset", mapping->offset);
+		yaml_out_number(writer, "image", mapping->image);
+		yaml_out_end(writer);
+	}
+	yaml_out_end(writer);
+}
+
 static void write_process(struct yaml_writer *writer, const struct manifest_process *process)
 {
 	yaml_out_map(writer, NULL, BLOCK);
@@ -69,22 +119,13 @@ static void write_process(struct yaml_writer *writer, const struct manifest_proc
 	vector_foreach(thread, &process->threads)
 		yaml_out_number(writer, NULL, *thread);
 	yaml_out_end(writer);
-	yaml_out_list(writer, "mappings", BLOCK);
-	vector_foreach(mapping, &process->mappings) {
-		yaml_out_map(writer, NULL, ONE_LINE);
-		yaml_out_address(writer, "start", mapping->start);
-		yaml_out_address(writer, "end", mapping->end);
-		yaml_out_address(writer, "offset", mapping->offset);
-		yaml_out_number(writer, "image", mapping->image);
-		yaml_out_end(writer);
-	}
-	yaml_out_end(writer);
+	write_mappings(writer, &process->mappings);
 	yaml_out_end(writer);
 }
 
 static void write_code(struct yaml_writer *writer, const struct manifest *manifest)
 {
-	yaml_out_text(writer, "thread_ids", thread_id_carrier_name(manifest->thread_ids));
+	yaml_out_text(writer, "thread_ids", thread_id_carrier_names[manifest->thread_ids]);
 	yaml_out_list(writer, "images", BLOCK);
 	vector_foreach(image, &manifest->images) {
 		yaml_out_map(writer, NULL, BLOCK);
@@ -99,25 +140,29 @@ static void write_code(struct yaml_writer *writer, const struct manifest *manife
 	vector_foreach_item(process, &manifest->processes)
 		write_process(writer, process);
 	yaml_out_end(writer);
+
+	if (!manifest->kernel.mappings.count)
+		return;
+	yaml_out_map(writer, "kernel", BLOCK);
+	yaml_out_text(writer, "symbols", manifest->kernel.symbols);
+	yaml_out_text(writer, "modules", manifest->kernel.modules);
+	write_mappings(writer, &manifest->kernel.mappings);
+	yaml_out_end(writer);
 }
 
-int manifest_write(const struct manifest *manifest, int folder_fd, struct cskit_error *error)
+static bool print_manifest(FILE *out, const void *manifest)
 {
-	FILE *out = file_create(folder_fd, MANIFEST_FILE);
 	struct yaml_writer writer;
-	int written, closed;
 
-	if (!out)
-		return error_system(error, -errno, "cannot write " MANIFEST_FILE);
 	yaml_out_begin(&writer, out);
 	yaml_out_number(&writer, "format", MANIFEST_FORMAT);
 	write_circumstances(&writer, manifest);
 	write_devices(&writer, manifest);
 	write_code(&writer, manifest);
-	written = yaml_out_finish(&writer);
-	closed = file_finish(out);
-	if (written < 0 || closed < 0)
-		return error_system(error, written ? written : closed,
-				    "cannot write " MANIFEST_FILE);
-	return 0;
+	return yaml_out_finish(&writer) == 0;
+}
+
+bool manifest_write(const struct manifest *manifest, struct bundle *bundle)
+{
+	return bundle_print(bundle, MANIFEST_FILE, print_manifest, manifest);
 }

@@ -4,8 +4,7 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
-#include "common/vector.h"
+#include "common/files/bundle.h"
 
 #define SNAPSHOT_INDEX "snapshot.ini"
 #define SNAPSHOT_MAX_INI_SIZE (4 * MIB)
@@ -59,10 +58,10 @@ struct snapshot {
 };
 
 /* Errors name the file within the folder. */
-int snapshot_read(struct arena *arena, int folder_fd, struct snapshot *snapshot,
+int snapshot_read(struct arena *arena, struct file_source source, struct snapshot *snapshot,
 		  struct cskit_error *error);
-/* Writes only the .ini files. Names must be fit for use as file names. */
-int snapshot_write(const struct snapshot *snapshot, int folder_fd, struct cskit_error *error);
+/* Only the .ini files, whose names come from the devices'. False when memory runs out. */
+bool snapshot_write(const struct snapshot *snapshot, struct bundle *bundle);
 
 /* Returns false, leaving @value alone, if @source does not have the register. */
 bool snapshot_register(const struct snapshot_source *source, const char *name, uint32_t *value);

@@ -9,7 +9,7 @@
 
 struct snapshot_reader {
 	struct arena *arena;
-	int folder_fd;
+	struct file_source source;
 	size_t bytes_read;
 	struct string_list device_files;
 	const char *trace_file;
@@ -23,7 +23,7 @@ typedef int ini_handler(struct snapshot_reader *reader, const struct ini *ini);
 static int read_ini(struct snapshot_reader *reader, const char *file, ini_handler *handle)
 {
 	AUTO_CLEAR(bytes) text = { 0 };
-	int ret = file_read_regular(reader->folder_fd, file, SNAPSHOT_MAX_INI_SIZE, &text);
+	int ret = file_source_read(reader->source, file, SNAPSHOT_MAX_INI_SIZE, &text);
 	struct ini ini;
 
 	if (ret == -EFBIG)
@@ -282,11 +282,11 @@ static int read_index(struct snapshot_reader *reader, const struct ini *ini)
 	return reader->trace_file ? 0 : reader->error->code;
 }
 
-int snapshot_read(struct arena *arena, int folder_fd, struct snapshot *snapshot,
+int snapshot_read(struct arena *arena, struct file_source source, struct snapshot *snapshot,
 		  struct cskit_error *error)
 {
 	struct snapshot_reader reader = {
-		.arena = arena, .folder_fd = folder_fd, .snapshot = snapshot, .error = error
+		.arena = arena, .source = source, .snapshot = snapshot, .error = error
 	};
 
 	if (read_ini(&reader, SNAPSHOT_INDEX, read_index) < 0)

@@ -1,13 +1,10 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "common/file.h"
 #include "common/snapshot/snapshot.h"
 #include "common/text.h"
 
-typedef void ini_printer(FILE *out, const void *subject);
-
-static void print_core(FILE *out, const void *subject)
+static bool print_core(FILE *out, const void *subject)
 {
 	const struct snapshot_core *core = subject;
 
@@ -24,9 +21,10 @@ static void print_core(FILE *out, const void *subject)
 		if (dump->space)
 			fprintf(out, "space=%s\n", dump->space);
 	}
+	return true;
 }
 
-static void print_source(FILE *out, const void *subject)
+static bool print_source(FILE *out, const void *subject)
 {
 	const struct snapshot_source *source = subject;
 
@@ -34,9 +32,10 @@ static void print_source(FILE *out, const void *subject)
 		source->type);
 	vector_foreach(saved, &source->registers)
 		fprintf(out, "%s=0x%08" PRIx64 "\n", saved->name, saved->value);
+	return true;
 }
 
-static void print_trace(FILE *out, const void *subject)
+static bool print_trace(FILE *out, const void *subject)
 {
 	const struct snapshot *snapshot = subject;
 
@@ -61,9 +60,10 @@ static void print_trace(FILE *out, const void *subject)
 		if (source->core)
 			fprintf(out, "%s=%s\n", source->core->name, source->name);
 	}
+	return true;
 }
 
-static void print_index(FILE *out, const void *subject)
+static bool print_index(FILE *out, const void *subject)
 {
 	const struct snapshot *snapshot = subject;
 	size_t count = 0;
@@ -74,34 +74,28 @@ static void print_index(FILE *out, const void *subject)
 	vector_foreach_item(source, &snapshot->sources)
 		fprintf(out, "device%zu=%s.ini\n", count++, source->name);
 	fputs("\n[trace]\nmetadata=trace.ini\n", out);
+	return true;
 }
 
-static int write_ini(int folder_fd, const char *name, ini_printer *print, const void *subject,
-		     struct cskit_error *error)
+static bool write_ini(struct bundle *bundle, const char *name, bundle_printer *print,
+		      const void *subject)
 {
 	char file[PATH_MAX];
-	FILE *out;
-	int ret;
 
 	text_format(file, sizeof(file), "%s.ini", name);
-	out = file_create(folder_fd, file);
-	if (out)
-		print(out, subject);
-	ret = out ? file_finish(out) : negative_errno();
-	return ret < 0 ? error_system(error, ret, "cannot write %s", file) : 0;
+	return bundle_print(bundle, file, print, subject);
 }
 
-int snapshot_write(const struct snapshot *snapshot, int folder_fd, struct cskit_error *error)
+bool snapshot_write(const struct snapshot *snapshot, struct bundle *bundle)
 {
 	vector_foreach_item(core, &snapshot->cores) {
-		if (write_ini(folder_fd, core->name, print_core, core, error) < 0)
-			return error->code;
+		if (!write_ini(bundle, core->name, print_core, core))
+			return false;
 	}
 	vector_foreach_item(source, &snapshot->sources) {
-		if (write_ini(folder_fd, source->name, print_source, source, error) < 0)
-			return error->code;
+		if (!write_ini(bundle, source->name, print_source, source))
+			return false;
 	}
-	if (write_ini(folder_fd, "trace", print_trace, snapshot, error) < 0)
-		return error->code;
-	return write_ini(folder_fd, "snapshot", print_index, snapshot, error);
+	return write_ini(bundle, "trace", print_trace, snapshot) &&
+	       write_ini(bundle, "snapshot", print_index, snapshot);
 }

@@ -1,38 +1,11 @@
 /* A file with nothing but a sink's bytes, as from "cat /dev/tmc_etr0". All else is worked out. */
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "common/text.h"
 #include "decode/input/bare_survey.h"
 #include "decode/input/open.h"
 #include "decode/input/snapshot_input.h"
 #include "decode/tpiu.h"
 
-#define MAX_PIPED_SIZE (1024 * MIB)
 #define RETURN_STACK BIT(12)
-
-static int load(struct cskit_trace *trace, struct file_map *data, struct cskit_error *error)
-{
-	AUTO_CLEAR(bytes) piped = { 0 };
-	AUTO_CLOSE int fd = -1;
-	struct stat status;
-	int ret;
-
-	/* Reading a sink's own file would destroy the only copy of its trace. */
-	if (stat(trace->path, &status) == 0 && S_ISFIFO(status.st_mode))
-		fd = open(trace->path, O_RDONLY | O_CLOEXEC);
-	ret = fd < 0 ? trace_map_file(trace, AT_FDCWD, trace->path, data)
-		     : file_read_all(fd, MAX_PIPED_SIZE, &piped);
-	if (ret < 0)
-		return error_set(error, ret,
-				 ret == -EINVAL ? "copy it to a file first, with cat" : NULL, "%s",
-				 file_strerror(ret));
-	if (fd >= 0) {
-		*data = (struct file_map){ (const uint8_t *)piped.data, piped.size };
-		trace->piped = TAKE(piped.data);
-	}
-	return 0;
-}
 
 static const char *what_else_it_is(struct file_map data)
 {
@@ -40,7 +13,6 @@ static const char *what_else_it_is(struct file_map data)
 		const char *magic, *name;
 	} kinds[] = { { "\177ELF", "an ELF file" },
 		      { "PERFILE2", "a perf.data file" },
-		      { "\x1f\x8b\x08", "compressed with gzip" },
 		      { "\xd0\x0d\xfe\xed", "a device tree" } };
 	size_t text = 0;
 
@@ -131,8 +103,8 @@ static int add_source(struct cskit_trace *trace, const struct trace_options *opt
 	return source->name ? 0 : error_no_memory(error);
 }
 
-int read_bare_buffer(struct cskit_trace *trace, const struct trace_options *options,
-		     struct cskit_error *error)
+int read_bare_buffer(struct cskit_trace *trace, struct file_map data,
+		     const struct trace_options *options, struct cskit_error *error)
 {
 	struct trace_buffer *buffer = arena_alloc(&trace->arena, 1, sizeof(*buffer));
 	uint64_t bytes[TRACE_ID_COUNT] = { 0 };
@@ -141,8 +113,7 @@ int read_bare_buffer(struct cskit_trace *trace, const struct trace_options *opti
 		return error_no_memory(error);
 	trace->is_bare = true;
 	buffer->name = text_basename(trace->path);
-	if (load(trace, &buffer->data, error) < 0)
-		return error->code;
+	buffer->data = data;
 	if (what_else_it_is(buffer->data))
 		return error_set(error, -EINVAL, TRACE_FORMS, "not a trace: it is %s",
 				 what_else_it_is(buffer->data));

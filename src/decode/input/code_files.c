@@ -1,6 +1,17 @@
 #include "common/text.h"
 #include "decode/input/snapshot_input.h"
 
+int map_snapshot_file(struct snapshot_input *input, const char *path, struct file_map *map)
+{
+	const struct file_map *found;
+
+	if (!input->source.bundle)
+		return trace_map_file(input->trace, input->source.folder_fd, path, map);
+	found = bundle_find(input->source.bundle, path);
+	*map = found ? *found : (struct file_map){ 0 };
+	return found ? 0 : -ENOENT;
+}
+
 static int compare_paths(const void *left, const void *right)
 {
 	const struct code_file *a = left, *b = right;
@@ -44,7 +55,7 @@ int map_code_files(struct snapshot_input *input)
 				 "more files of code than the limit of %d", MAX_CODE_FILES);
 
 	vector_foreach(file, &input->files) {
-		int ret = trace_map_file(input->trace, input->folder_fd, file->path, &file->map);
+		int ret = map_snapshot_file(input, file->path, &file->map);
 
 		if (ret < 0)
 			trace_warn(input->trace, "the code in %s is missing: %s", file->path,

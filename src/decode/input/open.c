@@ -3,18 +3,24 @@
 #include <libgen.h>
 #include <limits.h>
 #include <strings.h>
+#include <sys/stat.h>
 
+#include "common/files/archive.h"
 #include "common/text.h"
 #include "decode/input/open.h"
 #include "decode/input/snapshot_input.h"
 
-/* Arm's debugger has people pick the index file, so that stands for its folder. -ENOTDIR otherwise.
- */
+#define MAX_PIPED_SIZE (1024 * MIB)
+
+/* Arm's debugger has people pick the index file, so that stands for its folder. Else -ENOTDIR. */
 static int open_folder(const char *path, struct cskit_error *error)
 {
 	char folder[PATH_MAX];
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd;
 
+	if (text_equal(path, "-"))
+		return -ENOTDIR;
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOTDIR && !strcasecmp(text_basename(path), SNAPSHOT_INDEX) &&
 	    text_format(folder, sizeof(folder), "%s", path))
 		fd = open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -32,16 +38,87 @@ static int open_folder(const char *path, struct cskit_error *error)
 	return fd;
 }
 
+static int load_file(struct cskit_trace *trace, struct file_map *data, struct cskit_error *error)
+{
+	AUTO_CLEAR(bytes) piped = { 0 };
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	int ret;
+
+	/* Reading a sink's own file would destroy the only copy of its trace. */
+	if (text_equal(trace->path, "-"))
+		fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (stat(trace->path, &status) == 0 && S_ISFIFO(status.st_mode))
+		fd = open(trace->path, O_RDONLY | O_CLOEXEC);
+	ret = fd < 0 ? trace_map_file(trace, AT_FDCWD, trace->path, data)
+		     : file_read_all(fd, MAX_PIPED_SIZE, &piped);
+	if (ret < 0)
+		return error_set(error, ret,
+				 ret == -EINVAL || ret == -EFBIG
+					 ? "copy it to a file first, with cat"
+					 : NULL,
+				 "%s", file_strerror(ret));
+	if (fd >= 0) {
+		*data = (struct file_map){ (const uint8_t *)piped.data, piped.size };
+		trace->piped = TAKE(piped.data);
+	}
+	return 0;
+}
+
+/* Names each file as it is from the folder that has the index. */
+static int enter_snapshot(struct bundle *bundle, struct cskit_error *error)
+{
+	const char *index = NULL;
+	size_t count = 0, length;
+
+	vector_foreach(file, &bundle->files) {
+		if (!text_equal(text_basename(file->path), SNAPSHOT_INDEX))
+			continue;
+		if (index && !text_equal(index, file->path))
+			return error_set(error, -EINVAL, "unpack it, and name one of them",
+					 "the archive holds several snapshots");
+		index = file->path;
+	}
+	if (!index)
+		return error_set(error, -EINVAL, TRACE_FORMS,
+				 "not a capture: the archive has no " SNAPSHOT_INDEX);
+	length = (size_t)(text_basename(index) - index);
+	vector_foreach(file, &bundle->files) {
+		if (strncmp(file->path, index, length) == 0)
+			bundle->files.items[count++] =
+				(struct bundled_file){ file->path + length, file->contents };
+	}
+	bundle->files.count = count;
+	return 0;
+}
+
+static int read_file(struct cskit_trace *trace, const struct trace_options *options,
+		     struct cskit_error *error)
+{
+	struct file_map data = { 0 };
+	struct bytes view;
+
+	if (load_file(trace, &data, error) < 0)
+		return error->code;
+	view = (struct bytes){ (char *)data.data, data.size };
+	if (!archive_is_recognised(&view))
+		return read_bare_buffer(trace, data, options, error);
+	if (archive_load_bundle(&view, &trace->unpacked, error) < 0 ||
+	    enter_snapshot(&trace->unpacked, error) < 0)
+		return error->code;
+	return read_snapshot(trace, (struct file_source){ .bundle = &trace->unpacked }, error);
+}
+
 static int read_input(struct cskit_trace *trace, const struct trace_options *options,
 		      struct cskit_error *error)
 {
-	AUTO_CLOSE int folder_fd = open_folder(trace->path, error);
+	AUTO_CLOSE int folder_fd = options->bundle ? -1 : open_folder(trace->path, error);
 
 	if (folder_fd == -ENOTDIR)
-		return read_bare_buffer(trace, options, error);
-	if (options->tracers.count)
-		trace_warn(trace, "--board is not used: a snapshot has its own settings");
-	return folder_fd < 0 ? folder_fd : read_snapshot(trace, folder_fd, error);
+		return read_file(trace, options, error);
+	if (folder_fd < 0 && !options->bundle)
+		return folder_fd;
+	return read_snapshot(trace, (struct file_source){ options->bundle, folder_fd }, error);
 }
 
 struct cskit_trace *trace_open(const char *path, const struct trace_options *options,
@@ -56,10 +133,13 @@ struct cskit_trace *trace_open(const char *path, const struct trace_options *opt
 		if (read_given_image(trace, image, error) < 0)
 			return NULL;
 	}
-	if (read_input(trace, options, error) == 0)
-		return TAKE(trace);
-	error_prefix(error, "%s", path);
-	return NULL;
+	if (read_input(trace, options, error) < 0) {
+		error_prefix(error, "%s", path);
+		return NULL;
+	}
+	if (options->tracers.count && !trace->is_bare)
+		trace_warn(trace, "--board is not used: the trace has its own settings");
+	return TAKE(trace);
 }
 
 struct cskit_trace *cskit_trace_open(const char *path, struct cskit_error *error)

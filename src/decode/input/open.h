@@ -15,6 +15,7 @@ struct trace_options {
 	enum engine_choice engine;
 	struct string_list images; /* "FILE" or "FILE@ADDRESS" */
 	VECTOR(struct known_tracer) tracers;
+	const struct bundle *bundle; /* read in place of the path; it must outlast the trace */
 };
 
 /* cskit_trace_open(), with options. */
@@ -22,8 +23,8 @@ struct cskit_trace *trace_open(const char *path, const struct trace_options *opt
 			       struct cskit_error *error);
 
 /* The steps for a file that holds nothing but a sink's bytes, and for --image. */
-int read_bare_buffer(struct cskit_trace *trace, const struct trace_options *options,
-		     struct cskit_error *error);
+int read_bare_buffer(struct cskit_trace *trace, struct file_map data,
+		     const struct trace_options *options, struct cskit_error *error);
 int read_given_image(struct cskit_trace *trace, const char *argument, struct cskit_error *error);
 
 #endif

@@ -18,8 +18,7 @@ static int join_files(struct snapshot_input *input, const struct string_list *fi
 	if (!parts)
 		return error_no_memory(input->error);
 	for (size_t i = 0; i < files->count; i++) {
-		int ret =
-			trace_map_file(input->trace, input->folder_fd, files->items[i], &parts[i]);
+		int ret = map_snapshot_file(input, files->items[i], &parts[i]);
 
 		if (ret < 0)
 			return error_set(input->error, ret, NULL, "%s: %s", files->items[i],
@@ -68,9 +67,9 @@ static int apply_format(struct snapshot_input *input, struct trace_buffer *buffe
 	return 0;
 }
 
-static void compare_with_manifest(struct snapshot_input *input, struct trace_buffer *buffer)
+static int compare_with_manifest(struct snapshot_input *input, struct trace_buffer *buffer)
 {
-	vector_foreach(saved, &input->manifest.buffers) {
+	vector_foreach_item(saved, &input->manifest.buffers) {
 		if (strcasecmp(saved->name, buffer->name) != 0)
 			continue;
 		buffer->wrapped |= saved->wrapped;
@@ -78,7 +77,16 @@ static void compare_with_manifest(struct snapshot_input *input, struct trace_buf
 			trace_warn(input->trace, "buffer %s has %s bytes, but %s were captured",
 				   buffer->name, format_count(buffer->data.size).text,
 				   format_count(saved->bytes).text);
+		buffer->cuts.count = 0;
+		vector_foreach(segment, &saved->segments) {
+			struct buffer_cut cut = { (size_t)segment->offset, segment->start };
+
+			if (segment->offset < buffer->data.size &&
+			    !vector_push(&input->trace->arena, &buffer->cuts, cut))
+				return error_no_memory(input->error);
+		}
 	}
+	return 0;
 }
 
 static int add_buffer(struct snapshot_input *input, const struct snapshot_buffer *listed)
@@ -93,8 +101,7 @@ static int add_buffer(struct snapshot_input *input, const struct snapshot_buffer
 	if (join_files(input, &listed->files, &buffer->data) < 0 ||
 	    apply_format(input, buffer, listed->format) < 0)
 		return input->error->code;
-	compare_with_manifest(input, buffer);
-	return 0;
+	return compare_with_manifest(input, buffer);
 }
 
 /* Without a manifest, a core's name may tell: "cpu2" or "cpu_2". */
@@ -142,6 +149,7 @@ static int add_source(struct snapshot_input *input, const struct snapshot_source
 	if (!source)
 		return error_no_memory(input->error);
 	*source = (struct trace_source){
+		.index = trace->sources.count,
 		.name = listed->name,
 		.type = listed->type,
 		.cpu = find_cpu(input, listed),
@@ -156,14 +164,14 @@ static int add_source(struct snapshot_input *input, const struct snapshot_source
 								   : error_no_memory(input->error);
 }
 
-int read_snapshot(struct cskit_trace *trace, int folder_fd, struct cskit_error *error)
+int read_snapshot(struct cskit_trace *trace, struct file_source files, struct cskit_error *error)
 {
-	struct snapshot_input input = { .trace = trace, .folder_fd = folder_fd, .error = error };
+	struct snapshot_input input = { .trace = trace, .source = files, .error = error };
 	const struct address_space *core_code;
 
-	if (snapshot_read(&trace->arena, folder_fd, &input.snapshot, error) < 0)
+	if (snapshot_read(&trace->arena, files, &input.snapshot, error) < 0)
 		return error->code;
-	if (manifest_read(&trace->arena, folder_fd, &input.manifest, error) < 0 &&
+	if (manifest_read(&trace->arena, files, &input.manifest, error) < 0 &&
 	    error->code != -ENOENT)
 		return error->code;
 	vector_foreach_item(text, &input.manifest.warnings)
@@ -182,5 +190,5 @@ int read_snapshot(struct cskit_trace *trace, int folder_fd, struct cskit_error *
 		if (source->buffer && add_source(&input, source, core_code) < 0)
 			return error->code;
 	}
-	return 0;
+	return order_execs(&input);
 }

@@ -15,25 +15,29 @@ struct code_file {
 
 struct snapshot_input {
 	struct cskit_trace *trace;
-	int folder_fd;
+	struct file_source source;
 	struct snapshot snapshot;
 	struct manifest manifest;	/* empty unless cskit made the snapshot */
 	VECTOR(struct code_file) files; /* sorted by path */
 	struct cskit_error *error;
 };
 
-int read_snapshot(struct cskit_trace *trace, int folder_fd, struct cskit_error *error);
+int read_snapshot(struct cskit_trace *trace, struct file_source source, struct cskit_error *error);
 
 int read_source_config(const struct snapshot_source *source, struct source_config *config,
 		       struct cskit_error *error);
 
+/* For as long as the trace lasts. Returns 0 or a negative errno. */
+int map_snapshot_file(struct snapshot_input *input, const char *path, struct file_map *map);
 /* Maps every file of code once. One that is missing is a warning, and then has no bytes. */
 int map_code_files(struct snapshot_input *input);
 struct file_map code_file(const struct snapshot_input *input, const char *path);
 
 /* Returns one address space for each core, then one for a source that has no core. */
 const struct address_space *read_core_code(struct snapshot_input *input);
-/* Fills in trace->threads from the manifest. */
+/* Fills in trace->threads, and adds the kernel, from the manifest. */
 int read_thread_code(struct snapshot_input *input);
+/* Once all else is read, works out when each epoch of a thread begins. */
+int order_execs(struct snapshot_input *input);
 
 #endif

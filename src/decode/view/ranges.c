@@ -20,6 +20,7 @@ static const struct {
 	[CSKIT_GAP_OTHER_PROCESS] = { "other-process", "another process ran" },
 	[CSKIT_GAP_UNKNOWN_PATH] = { "unknown-path", "instructions on an untraced path:" },
 	[CSKIT_GAP_UNSUPPORTED] = { "unsupported", "AArch32 code, which needs OpenCSD" },
+	[CSKIT_GAP_DRAIN] = { "drain", "the buffer was being drained" },
 };
 
 struct source_state {

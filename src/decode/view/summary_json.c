@@ -47,6 +47,7 @@ static void add_source(struct json sources, const struct source_summary *counted
 	json_add_count(object, "messages", tally->messages);
 	json_add_count(object, "wraps", tally->wraps);
 	json_add_count(object, "unsynced_bytes", tally->unsynced_bytes);
+	json_add_count(object, "drains", tally->drains);
 	json_add_count(object, "overflows", tally->overflows);
 	json_add_count(object, "missing_code", tally->missing_code);
 	add_holes(json_add_array(object, "missing_code_at"), tally);
@@ -66,6 +67,8 @@ static void add_buffer(struct json buffers, const struct trace_buffer *buffer,
 	json_add_string(object, "name", buffer->name);
 	json_add_count(object, "bytes", buffer->data.size);
 	json_add_bool(object, "wrapped", counted->wrapped);
+	json_add_count(object, "segments", buffer_segment_count(buffer));
+	json_add_count(object, "wrapped_segments", buffer_wrapped_segment_count(buffer));
 	unclaimed = json_add_array(object, "ids_without_source");
 	for (unsigned int id = 0; id < TRACE_ID_COUNT; id++) {
 		if (!counted->bytes_by_id[id])

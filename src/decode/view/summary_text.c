@@ -57,6 +57,7 @@ static struct notes list_notes(const struct tally *tally)
 	note_count(&notes, tally_time_span(tally), "tick", " from the first timestamp to the last");
 	note_count(&notes, tally->messages, "message", "");
 	note_count(&notes, tally->wraps, "wrap", "");
+	note_count(&notes, tally->drains, "drain", "");
 	note_count(&notes, tally->unsynced_bytes, "byte", " skipped to reach a sync point");
 	note_count(&notes, tally->overflows, "overflow", "");
 	note_count(&notes, tally->errors, "bad packet", "");
@@ -92,12 +93,16 @@ static void print_buffer(const struct summary *summary, const struct trace_buffe
 {
 	const struct buffer_summary *counted = &summary->buffers[buffer->index];
 	const uint64_t *unclaimed = counted->bytes_by_id;
-	char ids[256] = "";
+	char ids[256] = "", segments[96];
 
+	text_format(segments, sizeof(segments), "in %s segments, of which %s wrapped",
+		    format_count(buffer_segment_count(buffer)).text,
+		    format_count(buffer_wrapped_segment_count(buffer)).text);
 	terminal_paragraph(out, "", 4, "Buffer %s: %s byte%s, %s", buffer->name,
 			   format_count(buffer->data.size).text, plural(buffer->data.size),
-			   counted->wrapped ? "wrapped, so it holds only the end of the run"
-					    : "not wrapped");
+			   buffer->cuts.count > 1 ? segments
+			   : counted->wrapped	  ? "wrapped, so it holds only the end of the run"
+						  : "not wrapped");
 	for (unsigned int id = 0; id < TRACE_ID_COUNT; id++) {
 		if (unclaimed[id])
 			text_append(ids, sizeof(ids), "%s0x%02x (%s)", ids[0] ? ", " : "", id,

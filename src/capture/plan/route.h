@@ -1,6 +1,6 @@
 /* Which tracers a capture uses, and the sink that each of them feeds. */
-#ifndef CAPTURE_ROUTE_H
-#define CAPTURE_ROUTE_H
+#ifndef CAPTURE_PLAN_ROUTE_H
+#define CAPTURE_PLAN_ROUTE_H
 
 #include "capture/request.h"
 #include "topology/topology.h"
@@ -10,6 +10,7 @@ struct route {
 };
 
 struct routing {
+	bool through_perf;			   /* set by the caller */
 	VECTOR(struct route) routes;		   /* in the order of their CPUs */
 	VECTOR(const struct cskit_device *) sinks; /* each of the routes' sinks, once */
 	struct cpu_mask cpus;

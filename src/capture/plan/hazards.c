@@ -3,8 +3,8 @@
  * been, and stops at the first sink that is flagged. So all that it can reach without passing
  * the intended sink must be free of rings and of other flagged sinks.
  */
-#include "capture/route.h"
-#include "capture/sink_choice.h"
+#include "capture/plan/route.h"
+#include "capture/plan/sink_choice.h"
 #include "topology/device.h"
 #include "topology/paths.h"
 
@@ -44,8 +44,8 @@ static const struct cskit_device *find_safe_sink(const struct search *search)
 		AUTO_CLEAR(reach) reach = { 0 };
 		struct cskit_error ignored;
 
-		if (sink_rank(device) && explore(&reach, search->topology, other, &ignored) == 0 &&
-		    !reach.ring_member)
+		if (sink_rank(device, false) &&
+		    explore(&reach, search->topology, other, &ignored) == 0 && !reach.ring_member)
 			return device;
 	}
 	return NULL;
@@ -79,7 +79,8 @@ static int check_route(const struct cskit_topology *topology, const struct routi
 	if (reach.ring_member)
 		return refuse_ring(&reach, route, error);
 	vector_foreach_item(sink, &routing->sinks) {
-		if (sink != route.sink && search_reached(&reach.search, sink))
+		if (!routing->through_perf && sink != route.sink &&
+		    search_reached(&reach.search, sink))
 			return error_set(error, -EINVAL, "trace fewer CPUs, or choose with --sink",
 					 "%s, which other CPUs need, could take the trace that %s "
 					 "sends to %s",

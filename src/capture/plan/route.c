@@ -1,13 +1,13 @@
-#include "capture/route.h"
+#include "capture/plan/route.h"
 
-#include "capture/sink_choice.h"
+#include "capture/plan/sink_choice.h"
 #include "common/text.h"
 #include "topology/device.h"
 #include "topology/lookup.h"
 #include "topology/paths.h"
 
 static const char look_at_the_board[] =
-	"'cskit topology' shows what has probed, and 'cskit dtcheck' finds faults in the tree";
+	"'cskit topology' shows what has probed, and 'cskit doctor' says why the rest has not";
 
 struct router {
 	struct arena *arena;
@@ -35,10 +35,6 @@ static const struct cskit_device *usable_tracer(const struct router *router, int
 	} else if (!tracer->probed) {
 		error_set(error, -ENODEV, look_at_the_board, "the tracer of CPU %d, %s, %s", number,
 			  tracer->id, device_is_enabled(tracer) ? "has not probed" : "is disabled");
-	} else if (tracer->variant == VARIANT_ETM3) {
-		error_set(error, -ENOTSUP, "record with 'perf record -e cs_etm//'",
-			  "the tracer of CPU %d is an ETMv3 or PTM, which capture cannot drive",
-			  number);
 	} else {
 		return tracer;
 	}
@@ -47,7 +43,8 @@ static const struct cskit_device *usable_tracer(const struct router *router, int
 
 static bool may_use(const struct router *router, const struct cskit_device *device)
 {
-	return router->named_sink ? device == router->named_sink : sink_rank(device) > 0;
+	return router->named_sink ? device == router->named_sink
+				  : sink_rank(device, router->routing->through_perf) > 0;
 }
 
 static int explain_no_sink(const struct router *router, const struct search *search)
@@ -57,11 +54,11 @@ static int explain_no_sink(const struct router *router, const struct search *sea
 	error_set(router->error, -ENOLINK, look_at_the_board, "%s (CPU %d) cannot reach %s",
 		  tracer->probed->name, tracer->cpu->number,
 		  router->named_sink ? router->named_sink->probed->name
-				     : "a sink that sysfs mode can read");
+				     : "a sink that can be read");
 	vector_foreach_item(device, &search->reached) {
 		if (device->kind == KIND_TRBE && !router->named_sink)
 			error_suggest(router->error,
-				      "%s works only through perf: 'perf record -e cs_etm//'",
+				      "%s works only through perf: add --backend auto",
 				      device->probed->name);
 		vector_foreach_item(link, &device->outputs) {
 			if (link->to->probed)
@@ -135,7 +132,9 @@ static unsigned int merit(const struct router *router, const struct cskit_device
 {
 	bool serves_all = router->tracers_served[sink->index] == router->routing->routes.count;
 
-	return sink_rank(sink) + (serves_all ? 100 : 0);
+	/* A TRBE cannot be crowded, so it comes first of all. */
+	return sink_rank(sink, router->routing->through_perf) +
+	       (serves_all || sink->kind == KIND_TRBE ? 100 : 0);
 }
 
 static int choose_sink(struct router *router, struct route *route)
@@ -165,6 +164,17 @@ bool routing_uses_sink(const struct routing *routing, const struct cskit_device 
 	return false;
 }
 
+static int require_idle(const struct cskit_topology *topology, struct cskit_error *error)
+{
+	vector_foreach_item(device, &topology->devices) {
+		if (device->probed && device->probed->active && device->probed->role == ROLE_SOURCE)
+			return error_set(error, -EBUSY,
+					 "if nobody needs that trace: cskit reset --force",
+					 "%s is already tracing", device->probed->name);
+	}
+	return 0;
+}
+
 int routing_choose(struct arena *arena, const struct cskit_topology *topology,
 		   const struct capture_request *request, struct routing *routing,
 		   struct cskit_error *error)
@@ -179,8 +189,11 @@ int routing_choose(struct arena *arena, const struct cskit_topology *topology,
 
 	if (!router.tracers_served)
 		return error_no_memory(error);
+	if (require_idle(topology, error) < 0)
+		return error->code;
 	if (request->sink) {
-		router.named_sink = sink_by_name(topology, request->sink, error);
+		router.named_sink =
+			sink_by_name(topology, request->sink, routing->through_perf, error);
 		if (!router.named_sink)
 			return error->code;
 	}

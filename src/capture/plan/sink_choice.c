@@ -1,13 +1,15 @@
-#include "capture/sink_choice.h"
+#include "capture/plan/sink_choice.h"
 
 #include "common/text.h"
 #include "topology/device.h"
 #include "topology/lookup.h"
 
-unsigned int sink_rank(const struct cskit_device *device)
+unsigned int sink_rank(const struct cskit_device *device, bool through_perf)
 {
 	if (!device->probed)
 		return 0;
+	if (device->kind == KIND_TRBE)
+		return through_perf ? 4 : 0;
 	if (device->kind == KIND_TMC)
 		return device->variant == VARIANT_ETR ? 3 : 2;
 	return device->kind == KIND_ETB || device->kind == KIND_SMB;
@@ -31,7 +33,7 @@ static void suggest_sinks(const struct cskit_topology *topology, struct cskit_er
 	char names[256] = "";
 
 	vector_foreach_item(device, &topology->devices) {
-		if (sink_rank(device))
+		if (sink_rank(device, false))
 			text_append(names, sizeof(names), "%s%s", names[0] ? ", " : "",
 				    device->probed->name);
 	}
@@ -40,16 +42,18 @@ static void suggest_sinks(const struct cskit_topology *topology, struct cskit_er
 }
 
 const struct cskit_device *sink_by_name(const struct cskit_topology *topology, const char *name,
-					struct cskit_error *error)
+					bool through_perf, struct cskit_error *error)
 {
 	const struct cskit_device *sink = topology_lookup(topology, name, error);
 
-	if (sink && sink_rank(sink))
+	if (sink && sink_rank(sink, through_perf))
 		return sink;
 	if (sink)
 		error_set(error, -ENOTSUP, NULL, "cannot capture into %s: this %s %s",
 			  device_short_name(sink), device_title(sink), why_unreadable(sink));
 	if (sink || error->code == -ENOENT)
 		suggest_sinks(topology, error);
+	if (sink && sink->kind == KIND_TRBE && sink->probed)
+		error_suggest(error, "add --backend auto");
 	return NULL;
 }

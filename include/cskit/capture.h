@@ -1,0 +1,48 @@
+/* Tracing from within a program. It needs root, like "cskit capture". */
+#ifndef CSKIT_CAPTURE_H
+#define CSKIT_CAPTURE_H
+
+#include <cskit/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct cskit_capture;
+
+/*
+ * Plans a capture of the calling process, and takes the board's lock. Nothing is enabled yet.
+ * @options is NULL, or ends with NULL. Each is one of the options of "cskit capture" that say what
+ * to trace, without its dashes: "kernel", "filter=main", "buffer-size=4M". They are copied.
+ * Fails with -EBUSY if the hardware is in use, and with -ENOTSUP if it cannot do that.
+ */
+struct cskit_capture *cskit_capture_open(const char *const *options, struct cskit_error *error);
+
+/*
+ * Starts tracing. The kernel never stops a trace by itself: if the process ends before it has
+ * saved or closed the capture, "cskit reset" must put the board back.
+ */
+int cskit_capture_start(struct cskit_capture *capture, struct cskit_error *error);
+
+/*
+ * Keeps what has been traced from being overwritten. Unlike the other calls, it is safe in a
+ * signal handler and from any thread. It does nothing unless the capture is running. Do not fork
+ * between this and saving: the child would hold the sink open.
+ */
+void cskit_capture_freeze(struct cskit_capture *capture);
+
+/*
+ * Stops tracing, puts the board back, and saves the capture as a new folder or, if @path ends in
+ * .tar.gz, a new archive. cskit_trace_open() reads either. The capture can then be started again.
+ * If @path cannot be written, the error names the temporary folder that has the trace instead.
+ */
+int cskit_capture_save(struct cskit_capture *capture, const char *path, struct cskit_error *error);
+
+/* Accepts NULL. Drops any trace that has not been saved, and puts the board back. */
+void cskit_capture_close(struct cskit_capture *capture);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,263 @@
+#include "capture/events/waiter.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include "capture/kernel_log.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "perf/pmu.h"
+
+/* Waking up is traced too, so it is done only where there is no descriptor to wait on. */
+#define EXIT_POLL_MS 20
+#define COUNTER_RING_SIZE (4 * KIB)
+
+enum {
+	SLOT_INTERRUPT,
+	SLOT_SIGNAL,
+	SLOT_EXIT,
+	SLOT_LOG,
+	SLOT_CRASH,
+	SLOT_FIRST_RING
+};
+
+static int watch_log(struct waiter *waiter, const struct word_list *patterns,
+		     struct cskit_error *error)
+{
+	for (; waiter->pattern_count < patterns->count; waiter->pattern_count++) {
+		if (regcomp(&waiter->patterns[waiter->pattern_count],
+			    patterns->items[waiter->pattern_count], REG_EXTENDED | REG_NOSUB))
+			return error_no_memory(error);
+	}
+	waiter->log_fd = kernel_log_open();
+	return waiter->log_fd < 0 ? error_system(error, waiter->log_fd, "cannot watch /dev/kmsg")
+				  : 0;
+}
+
+/* Without the kernel's help, a command's own crash still shows when it has ended. */
+static int watch_crashes(struct waiter *waiter, struct cskit_error *error)
+{
+	const struct cskit_capture *capture = waiter->capture;
+	int ret = crash_watch_open(&waiter->crashes, (uint32_t)capture_followed_pid(capture));
+
+	if (ret < 0)
+		cleanup_close(&waiter->crashes.fd);
+	if (ret == 0 || capture->request.command)
+		return 0;
+	error_system(error, ret, "the kernel will not tell of crashes");
+	return error_suggest(error, "give the program as a command, or run outside any container "
+				    "on a kernel with CONFIG_PROC_EVENTS");
+}
+
+static int open_counters(struct waiter *waiter, struct cskit_error *error)
+{
+	const struct cskit_capture *capture = waiter->capture;
+	const struct drain_rule *drain = &capture->request.drain;
+	/* Only a new process is sure to have no threads yet, which the counter would not follow. */
+	int pid = capture->request.command ? capture_followed_pid(capture) : 0;
+	union perf_attributes attributes = {
+		.attr = { .sample_period = drain->count, .wakeup_events = 1, .inherit = pid != 0 }
+	};
+	struct perf_event_attr *attr = &attributes.attr;
+
+	perf_event_by_name(drain->event, attr);
+	attr->exclude_kernel = attr->type != PERF_TYPE_SOFTWARE && !capture->request.kernel;
+	attr->exclude_user =
+		attr->type != PERF_TYPE_SOFTWARE && !request_traces_user(&capture->request);
+	vector_foreach(route, &capture->plan.routing.routes) {
+		int cpu = route->tracer->cpu->number;
+		int ret = ring_list_open(&waiter->arena, &waiter->counters, attributes,
+					 pid ? pid : -1, cpu, COUNTER_RING_SIZE);
+
+		if (ret == -ENOENT || ret == -EOPNOTSUPP)
+			return error_set(error, ret, "drain on another event, or after a time",
+					 "CPU %d has no counter of %s that can interrupt", cpu,
+					 drain->event);
+		if (ret < 0)
+			return error_system(error, ret, "cannot count %s on CPU %d", drain->event,
+					    cpu);
+	}
+	return 0;
+}
+
+int waiter_open(struct waiter *waiter, struct cskit_capture *capture, struct signal_sources signals,
+		struct cskit_error *error)
+{
+	const struct capture_request *request = &capture->request;
+
+	*waiter = (struct waiter){ .capture = capture,
+				   .signals = signals,
+				   .log_fd = -1,
+				   .exit_fd = -1,
+				   .crashes.fd = -1 };
+	if (capture->subject)
+		waiter->exit_fd = (int)syscall(SYS_pidfd_open, capture->subject, 0);
+	if ((request->stop_on.log_patterns.count &&
+	     watch_log(waiter, &request->stop_on.log_patterns, error) < 0) ||
+	    (request->stop_on.crash && watch_crashes(waiter, error) < 0))
+		return error->code;
+	return request->drain.count ? open_counters(waiter, error) : 0;
+}
+
+static uint64_t deadline_after(uint64_t milliseconds)
+{
+	return milliseconds ? clock_ms() + milliseconds : 0;
+}
+
+static bool add_slot(struct waiter *waiter, int fd)
+{
+	return vector_push(&waiter->arena, &waiter->slots, (struct pollfd){ fd, POLLIN, 0 });
+}
+
+int waiter_start(struct waiter *waiter, struct cskit_error *error)
+{
+	const struct cskit_capture *capture = waiter->capture;
+	const int fds[] = { [SLOT_INTERRUPT] = waiter->signals.interrupt_fd,
+			    [SLOT_SIGNAL] = waiter->signals.event_fd,
+			    [SLOT_EXIT] = waiter->exit_fd,
+			    [SLOT_LOG] = waiter->log_fd,
+			    [SLOT_CRASH] = waiter->crashes.fd };
+	const struct ring_list *lists[] = { &waiter->counters, &capture->watch.rings,
+					    &capture->backend->rings };
+	bool had_memory = true;
+
+	array_foreach(fd, fds)
+		had_memory &= add_slot(waiter, *fd);
+	array_foreach(list, lists) {
+		vector_foreach(ring, *list)
+			had_memory &= add_slot(waiter, ring->fd);
+	}
+	waiter->end_at = deadline_after(capture->request.duration_ms);
+	waiter->event_at = deadline_after(capture->request.stop_on.after_ms);
+	return had_memory ? 0 : error_no_memory(error);
+}
+
+static int find_timeout(const struct waiter *waiter)
+{
+	const uint64_t deadlines[] = {
+		waiter->end_at, waiter->event_at, waiter->drain_at,
+		deadline_after(waiter->capture->subject && waiter->exit_fd < 0 ? EXIT_POLL_MS : 0)
+	};
+	uint64_t now = clock_ms(), wait = INT_MAX;
+
+	array_foreach(deadline, deadlines) {
+		if (*deadline)
+			wait = MIN(wait, *deadline - MIN(*deadline, now));
+	}
+	return (int)wait;
+}
+
+static bool has_passed(uint64_t deadline)
+{
+	return deadline && clock_ms() >= deadline;
+}
+
+#define BECAUSE(waiter, ...)                                                                       \
+	(capture_freeze((waiter)->capture),                                                        \
+	 text_format((waiter)->reason, sizeof((waiter)->reason), __VA_ARGS__), true)
+
+static bool took_signal(struct waiter *waiter, size_t slot)
+{
+	struct signalfd_siginfo signal;
+
+	return waiter->slots.items[slot].revents &&
+	       read(waiter->slots.items[slot].fd, &signal, sizeof(signal)) > 0 &&
+	       BECAUSE(waiter, "signal %u (%s)", signal.ssi_signo,
+		       strsignal((int)signal.ssi_signo));
+}
+
+static bool saw_log_line(struct waiter *waiter)
+{
+	struct log_line line;
+
+	while (kernel_log_next(waiter->log_fd, &line)) {
+		for (size_t i = 0; i < waiter->pattern_count; i++) {
+			if (regexec(&waiter->patterns[i], line.text, 0, NULL, 0) == 0)
+				return BECAUSE(waiter, "the kernel's line '%.200s'", line.text);
+		}
+	}
+	return false;
+}
+
+static bool saw_crash(struct waiter *waiter)
+{
+	waiter->crashed = crash_watch_next(&waiter->crashes);
+	return waiter->crashed && BECAUSE(waiter, "a crash of process %u", waiter->crashed);
+}
+
+static bool subject_has_ended(struct waiter *waiter)
+{
+	struct cskit_capture *capture = waiter->capture;
+
+	if (capture->request.command)
+		return command_has_ended(&capture->command) &&
+		       BECAUSE(waiter, "the end of the command");
+	return capture->subject &&
+	       (waiter->slots.items[SLOT_EXIT].revents ||
+		(kill(capture->subject, 0) < 0 && errno == ESRCH)) &&
+	       BECAUSE(waiter, "the end of process %d", capture->subject);
+}
+
+static bool counter_has_fired(struct waiter *waiter)
+{
+	uint8_t record[PERF_MAX_RECORD];
+	bool fired = false;
+
+	vector_foreach(ring, &waiter->counters) {
+		while (perf_ring_take(ring, record))
+			fired = true;
+	}
+	return fired;
+}
+
+static void serve_rings(struct waiter *waiter)
+{
+	bool any = false;
+
+	for (size_t i = SLOT_FIRST_RING; i < waiter->slots.count; i++) {
+		any |= waiter->slots.items[i].revents & POLLIN;
+		if (waiter->slots.items[i].revents & (POLLHUP | POLLERR))
+			waiter->slots.items[i].fd = -1;
+	}
+	if (any)
+		capture_keep_up(waiter->capture);
+}
+
+enum wake waiter_wait(struct waiter *waiter)
+{
+	const struct capture_request *request = &waiter->capture->request;
+
+	waiter->drain_at = deadline_after(request->drain.every_ms);
+	if (has_passed(waiter->event_at))
+		waiter->event_at = deadline_after(request->stop_on.after_ms);
+	for (;;) {
+		if (poll(waiter->slots.items, waiter->slots.count, find_timeout(waiter)) < 0)
+			continue;
+		if (saw_crash(waiter) || saw_log_line(waiter) || took_signal(waiter, SLOT_SIGNAL))
+			return WAKE_EVENT;
+		if (took_signal(waiter, SLOT_INTERRUPT))
+			return WAKE_INTERRUPT;
+		if (subject_has_ended(waiter) ||
+		    (has_passed(waiter->end_at) && BECAUSE(waiter, "the end of the duration")))
+			return WAKE_END;
+		if (has_passed(waiter->event_at) && BECAUSE(waiter, "the timer"))
+			return WAKE_EVENT;
+		serve_rings(waiter);
+		if (counter_has_fired(waiter) || has_passed(waiter->drain_at))
+			return WAKE_DRAIN;
+	}
+}
+
+void waiter_clear(struct waiter *waiter)
+{
+	if (!waiter->capture)
+		return;
+	while (waiter->pattern_count)
+		regfree(&waiter->patterns[--waiter->pattern_count]);
+	cleanup_close(&waiter->log_fd);
+	cleanup_close(&waiter->exit_fd);
+	crash_watch_clear(&waiter->crashes);
+	ring_list_clear(&waiter->counters);
+	arena_clear(&waiter->arena);
+}

@@ -1,0 +1,47 @@
+/* Waits for whatever ends a capture, or calls for a drain, and freezes the trace at once. */
+#ifndef CAPTURE_EVENTS_WAITER_H
+#define CAPTURE_EVENTS_WAITER_H
+
+#include <poll.h>
+#include <regex.h>
+
+#include "capture/capture.h"
+#include "capture/events/crash_watch.h"
+
+enum wake {
+	WAKE_DRAIN,
+	WAKE_EVENT, /* one of --stop-on */
+	WAKE_END,
+	WAKE_INTERRUPT,
+};
+
+/* Descriptors as from signalfd(), or -1. */
+struct signal_sources {
+	int interrupt_fd, event_fd;
+};
+
+struct waiter {
+	struct arena arena;
+	struct cskit_capture *capture;
+	struct signal_sources signals;
+	int log_fd, exit_fd;
+	regex_t patterns[MAX_WORDS];
+	size_t pattern_count;
+	struct crash_watch crashes;
+	struct ring_list counters;
+	VECTOR(struct pollfd) slots;
+	uint64_t end_at, event_at, drain_at; /* in milliseconds; 0 for never */
+
+	char reason[256]; /* for the latest wake, unless that was a drain */
+	uint32_t crashed;
+};
+
+/* Changes nothing. Whatever the result, @waiter must be cleared. */
+int waiter_open(struct waiter *waiter, struct cskit_capture *capture, struct signal_sources signals,
+		struct cskit_error *error);
+/* Once tracing has begun. */
+int waiter_start(struct waiter *waiter, struct cskit_error *error);
+enum wake waiter_wait(struct waiter *waiter);
+void waiter_clear(struct waiter *waiter);
+
+#endif

@@ -1,0 +1,30 @@
+/* The kernel's code as it runs. vmlinux would not do: that is moved and patched, and lacks modules.
+ */
+#ifndef CAPTURE_KERNEL_CODE_H
+#define CAPTURE_KERNEL_CODE_H
+
+#include "common/snapshot/manifest.h"
+#include "image/symbols.h"
+
+struct kernel_region {
+	uint64_t start, end;
+	const char *module; /* NULL for the kernel itself */
+};
+
+/* All zeros is empty. */
+struct kernel_code {
+	struct arena arena;
+	struct bytes kallsyms;
+	struct symbol_table symbols;
+	VECTOR(struct kernel_region) regions;
+};
+
+/* Fails, saying why, if the kernel would not give its code or its addresses away. */
+int kernel_code_check_access(struct cskit_error *error);
+/* Learns where the code is. */
+int kernel_code_survey(struct kernel_code *code, struct cskit_error *error);
+/* Copies the code, the symbols and the list of modules into @bundle, and lists them. */
+int kernel_code_save(struct bundle *bundle, struct manifest *manifest, struct cskit_error *error);
+void kernel_code_clear(struct kernel_code *code);
+
+#endif

@@ -1,0 +1,89 @@
+#include "capture/perf/attributes.h"
+
+#include <time.h>
+
+#include "capture/machine.h"
+#include "common/text.h"
+#include "perf/pmu.h"
+
+#define PMU "cs_etm"
+
+#define CONFIG_BRANCH_BROADCAST BIT(3)
+#define CONFIG_CYCLES BIT(4)
+#define CONFIG_CONTEXT_ID BIT(6)
+#define CONFIG_VMID_FROM_CONTEXT_ID (BIT(7) | BIT(15))
+#define CONFIG_TIMESTAMPS BIT(11)
+#define CONFIG_RETURN_STACK BIT(12)
+
+static int choose_sink(const struct cskit_device *sink, union perf_attributes *attributes,
+		       struct cskit_error *error)
+{
+	char file[128];
+	uint64_t hash;
+
+	text_format(file, sizeof(file), "sinks/%s", sink->probed->name);
+	if (pmu_read_number(PMU, file, &hash) && pmu_set_term(PMU, "sinkid", hash, attributes))
+		return 0;
+	return error_set(error, -ENOTSUP, "--backend sysfs",
+			 "this kernel does not offer %s to perf", sink->probed->name);
+}
+
+int etm_event_attributes(const struct plan *plan, const struct cskit_device *sink,
+			 union perf_attributes *attributes, struct cskit_error *error)
+{
+	const struct capture_request *request = plan->request;
+	const struct {
+		const char *name;
+		uint64_t value;
+	} terms[] = {
+		{ "contextid", true },
+		{ "timestamp", request->timestamps },
+		{ "cycacc", request->cycles.on },
+		{ "cc_threshold", request->cycles.threshold },
+		{ "branch_broadcast", request->branch_broadcast },
+		{ "retstack", request->return_stack },
+	};
+	uint64_t type;
+
+	if (!pmu_read_number(PMU, "type", &type))
+		return error_set(error, -ENODEV, "--backend sysfs",
+				 "this kernel has no " PMU " event");
+	*attributes =
+		(union perf_attributes){ .attr = {
+						 .type = (uint32_t)type,
+						 .sample_period = 1,
+						 .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+						 .sample_id_all = true,
+						 .disabled = true,
+						 .inherit = request_follows_process(request),
+						 .exclude_kernel = !request->kernel,
+						 .exclude_user = !request_traces_user(request),
+						 .use_clockid = true,
+						 .clockid = CLOCK_MONOTONIC,
+					 } };
+	array_foreach(term, terms) {
+		if (term->value && !pmu_set_term(PMU, term->name, term->value, attributes))
+			return error_set(error, -ENOTSUP, "leave that out, or use --backend sysfs",
+					 "this kernel's " PMU " event has no '%s'", term->name);
+	}
+	return choose_sink(sink, attributes, error);
+}
+
+void etm_event_correct_registers(const struct plan *plan, uint8_t trace_id,
+				 struct snapshot_source *source)
+{
+	const struct capture_request *request = plan->request;
+	uint32_t thread_ids =
+		plan->topology->kernel_at_el2 ? CONFIG_VMID_FROM_CONTEXT_ID : CONFIG_CONTEXT_ID;
+
+	vector_foreach(saved, &source->registers) {
+		if (text_equal(saved->name, "TRCTRACEIDR"))
+			saved->value = trace_id;
+		if (text_equal(saved->name, "TRCCONFIGR"))
+			saved->value = (in_pid_namespace() ? 0 : thread_ids) |
+				       (request->timestamps ? CONFIG_TIMESTAMPS : 0) |
+				       (request->cycles.on ? CONFIG_CYCLES : 0) |
+				       (request->branch_broadcast ? CONFIG_BRANCH_BROADCAST : 0) |
+				       (request->return_stack ? CONFIG_RETURN_STACK : 0);
+	}
+}

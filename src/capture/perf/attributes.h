@@ -1,0 +1,16 @@
+/* A request in the terms of perf's cs_etm event. */
+#ifndef CAPTURE_PERF_ATTRIBUTES_H
+#define CAPTURE_PERF_ATTRIBUTES_H
+
+#include "capture/plan/plan.h"
+#include "common/snapshot/snapshot.h"
+#include "perf/ring.h"
+
+int etm_event_attributes(const struct plan *plan, const struct cskit_device *sink,
+			 union perf_attributes *attributes, struct cskit_error *error);
+/* Between the spells of a perf event the registers do not show its settings, so they are derived.
+ */
+void etm_event_correct_registers(const struct plan *plan, uint8_t trace_id,
+				 struct snapshot_source *source);
+
+#endif

@@ -1,0 +1,105 @@
+#include "capture/plan/abilities.h"
+
+#include "common/number.h"
+
+#define IDR0_BRANCH_BROADCAST BIT(5)
+#define IDR0_CYCLES BIT(7)
+#define IDR0_RETURN_STACK BIT(9)
+#define IDR0_TIMESTAMP_SIZE 0x1f000000
+#define IDR3_LEAST_THRESHOLD 0xfff
+#define CCER_TIMESTAMPS BIT(22)
+#define CCER_RETURN_STACK BIT(23)
+
+struct reader {
+	const struct cskit_topology *topology;
+	const struct cskit_device *tracer;
+	struct cskit_error *error;
+	bool failed;
+};
+
+static uint32_t read_number(struct reader *reader, const char *attribute)
+{
+	const struct probe *probe = reader->tracer->probed;
+	uint64_t value = 0;
+	char text[32];
+	int ret = file_tree_read_text(reader->topology->files, probe->path, attribute, text,
+				      sizeof(text));
+
+	if (!reader->failed && (ret < 0 || !parse_hex(text, &value))) {
+		error_system(reader->error, ret < 0 ? ret : -EPROTO, "cannot read %s of %s",
+			     attribute, probe->name);
+		reader->failed = true;
+	}
+	return (uint32_t)value;
+}
+
+static void read_etm3(struct reader *reader, struct abilities *abilities)
+{
+	uint32_t extensions = read_number(reader, "mgmt/etmccer");
+
+	*abilities = (struct abilities){ .timestamps = extensions & CCER_TIMESTAMPS,
+					 .return_stack = extensions & CCER_RETURN_STACK,
+					 .cycles = true,
+					 .branch_broadcast = true };
+	abilities->address_comparators = read_number(reader, "nr_addr_cmp");
+	abilities->context_comparators = read_number(reader, "nr_ctxid_cmp");
+}
+
+static void read_etm4(struct reader *reader, struct abilities *abilities)
+{
+	uint32_t features = read_number(reader, "trcidr/trcidr0");
+
+	*abilities = (struct abilities){ .timestamps = features & IDR0_TIMESTAMP_SIZE,
+					 .cycles = features & IDR0_CYCLES,
+					 .branch_broadcast = features & IDR0_BRANCH_BROADCAST,
+					 .return_stack = features & IDR0_RETURN_STACK };
+	abilities->least_cycle_threshold =
+		read_number(reader, "trcidr/trcidr3") & IDR3_LEAST_THRESHOLD;
+	abilities->address_comparators = 2 * read_number(reader, "nr_addr_cmp");
+	abilities->resources = 2 * read_number(reader, "nr_resource");
+	abilities->context_comparators = read_number(reader, "numcidc");
+	abilities->counters = read_number(reader, "nr_cntr");
+}
+
+int abilities_read(const struct cskit_topology *topology, const struct cskit_device *tracer,
+		   struct abilities *abilities, struct cskit_error *error)
+{
+	struct reader reader = { topology, tracer, error, false };
+
+	if (tracer->variant == VARIANT_ETM3)
+		read_etm3(&reader, abilities);
+	else
+		read_etm4(&reader, abilities);
+	return reader.failed ? error->code : 0;
+}
+
+int abilities_check(const struct abilities *abilities, const struct cskit_device *tracer,
+		    const struct capture_request *request, struct cskit_error *error)
+{
+	uint32_t threshold = request->cycles.threshold, least = abilities->least_cycle_threshold;
+	const struct {
+		bool wanted, present;
+		const char *option, *feature;
+	} features[] = {
+		{ request->timestamps, abilities->timestamps, "--timestamps", "timestamps" },
+		{ request->cycles.on, abilities->cycles, "--cycles", "cycle counting" },
+		{ threshold, least, "the threshold", "threshold for its cycle counts" },
+		{ request->branch_broadcast, abilities->branch_broadcast, "--branch-broadcast",
+		  "branch broadcast" },
+		{ request->return_stack, abilities->return_stack, "--return-stack",
+		  "return stack" },
+	};
+
+	array_foreach(feature, features) {
+		if (!feature->wanted || feature->present)
+			continue;
+		error_set(error, -ENOTSUP, NULL, "%s has no %s, by its ID registers",
+			  tracer->probed->name, feature->feature);
+		return error_suggest(error, "leave out %s", feature->option);
+	}
+	if (!threshold || threshold >= least)
+		return 0;
+	error_set(error, -ENOTSUP, NULL, "%s cannot count cycles with a threshold below %u",
+		  tracer->probed->name, least);
+	return error_suggest(error, "--cycles=%u", least);
+}

@@ -1,0 +1,315 @@
+#include "capture/plan/places.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "capture/kernel_code.h"
+#include "capture/tasks/log.h"
+#include "common/cleanup.h"
+#include "common/number.h"
+#include "common/spelling.h"
+#include "common/text.h"
+
+#define KERNEL_NAME "vmlinux"
+
+struct finder {
+	struct arena *arena, scratch;
+	const struct capture_request *request;
+	struct task_log process;
+	struct kernel_code kernel; /* read when it is first needed */
+	struct cskit_error *error;
+	bool out_of_memory;
+
+	/* The name in hand. */
+	const char *text, *symbol, *file; /* one of the last two may be NULL */
+	uint64_t addend;
+	bool is_point;
+	const char *near_miss;
+	struct place_list *found;
+};
+
+static void finder_clear(struct finder *finder)
+{
+	task_log_clear(&finder->process);
+	kernel_code_clear(&finder->kernel);
+	arena_clear(&finder->scratch);
+}
+
+static void add(struct finder *finder, struct place place)
+{
+	place.text = finder->text;
+	if (finder->is_point) {
+		place.size = 1;
+		place.end = place.end ? place.start + 1 : 0;
+	}
+	vector_foreach(known, finder->found) {
+		if (known->text == place.text && known->start == place.start &&
+		    known->offset == place.offset)
+			return;
+	}
+	if ((place.path && !(place.path = arena_strdup(finder->arena, place.path))) ||
+	    !vector_push(finder->arena, finder->found, place))
+		finder->out_of_memory = true;
+}
+
+/* One file of code, and where it is: @map is NULL if it has not been loaded. */
+struct candidate {
+	const char *path;
+	struct file_map contents;
+	const struct elf_facts *facts;
+	const struct task_event *map;
+};
+
+/* @address is as the file was linked. */
+static void add_in_file(struct finder *finder, const struct candidate *file, uint64_t address,
+			uint64_t size)
+{
+	struct place place = { .path = file->path,
+			       .size = size,
+			       .is_movable = file->facts->is_movable };
+	const struct task_event *map = file->map;
+
+	if (!elf_offset_of(file->facts, address, &place.offset) ||
+	    (map && place.offset - map->offset >= map->length))
+		return;
+	if (map || !place.is_movable) {
+		place.start = map ? map->address + place.offset - map->offset : address;
+		place.end = place.start + size;
+	}
+	add(finder, place);
+}
+
+static bool is_wanted(struct finder *finder, const struct symbol *symbol)
+{
+	if (!symbol->is_code)
+		return false;
+	if (!finder->near_miss && is_misspelling_of(finder->symbol, symbol->name))
+		finder->near_miss = symbol->name;
+	return text_equal(symbol->name, finder->symbol);
+}
+
+static void search_file(struct finder *finder, const struct candidate *file)
+{
+	struct symbol_table table = { 0 };
+
+	if (!finder->symbol) {
+		for (size_t i = 0; i < file->facts->segment_count; i++)
+			add_in_file(finder, file, file->facts->segments[i].address,
+				    file->facts->segments[i].size);
+		return;
+	}
+	finder->out_of_memory |= !symbols_read_elf(&finder->scratch, file->contents, &table);
+	vector_foreach(symbol, &table.symbols) {
+		if (is_wanted(finder, symbol))
+			add_in_file(finder, file, symbol->start + finder->addend,
+				    symbol->end - symbol->start);
+	}
+}
+
+/* "libc" and "libc.so.6" both name /lib/libc.so.6, as does any path that leads there. */
+static bool names_file(const char *name, const char *path)
+{
+	AUTO_FREE char *real = strchr(name, '/') ? realpath(name, NULL) : NULL;
+	const char *base = text_basename(path);
+
+	return text_equal(real ? real : name, path) ||
+	       (text_starts_with(base, name) && strchr(".-", base[strlen(name)]));
+}
+
+static void search_process(struct finder *finder)
+{
+	vector_foreach(logged, &finder->process.events) {
+		const struct held_code *code = logged->code;
+
+		if (code && (!finder->file || names_file(finder->file, code->path)))
+			search_file(finder, &(struct candidate){ code->path, code->contents,
+								 &code->facts, &logged->event });
+	}
+}
+
+static void search_disk(struct finder *finder)
+{
+	AUTO_FREE char *path = finder->file ? realpath(finder->file, NULL) : NULL;
+	AUTO_CLEAR(file_map) contents = { 0 };
+	struct elf_facts facts;
+
+	if (path && file_map_open(AT_FDCWD, path, &contents) == 0 &&
+	    elf_read_facts(contents, &facts))
+		search_file(finder, &(struct candidate){ path, contents, &facts, NULL });
+}
+
+static bool is_in_module(const struct finder *finder, const char *module)
+{
+	return !finder->file || text_equal(finder->file, module ? module : KERNEL_NAME);
+}
+
+static void add_addresses(struct finder *finder, uint64_t start, uint64_t end)
+{
+	add(finder, (struct place){ .start = start, .end = end, .size = end - start });
+}
+
+static int search_kernel(struct finder *finder)
+{
+	if (!finder->kernel.regions.count && kernel_code_survey(&finder->kernel, finder->error) < 0)
+		return finder->error->code;
+	if (!finder->symbol) {
+		vector_foreach(region, &finder->kernel.regions) {
+			if (is_in_module(finder, region->module))
+				add_addresses(finder, region->start, region->end);
+		}
+		return 0;
+	}
+	vector_foreach(symbol, &finder->kernel.symbols.symbols) {
+		if (is_in_module(finder, symbol->module) && is_wanted(finder, symbol))
+			add_addresses(finder, symbol->start + finder->addend,
+				      symbol->end + finder->addend);
+	}
+	return 0;
+}
+
+static int search(struct finder *finder)
+{
+	size_t before = finder->found->count;
+
+	if (request_traces_user(finder->request)) {
+		search_process(finder);
+		if (finder->found->count == before)
+			search_disk(finder);
+	}
+	if (finder->found->count == before && finder->request->kernel && search_kernel(finder) < 0)
+		return finder->error->code;
+	return finder->found->count > before;
+}
+
+static int take_addresses(struct finder *finder, char *text)
+{
+	const char *first = strsep(&text, "-");
+	struct place place = { 0 };
+
+	if (!parse_hex(first, &place.start) ||
+	    (finder->is_point ? text != NULL
+			      : !text || !parse_hex(text, &place.end) || place.end <= place.start))
+		return error_set(finder->error, -EINVAL,
+				 finder->is_point ? "give one address, such as 0x400100"
+						  : "give a range, such as 0x400100-0x400200",
+				 "cannot make sense of %s", finder->text);
+	place.end = finder->is_point ? place.start + 1 : place.end;
+	place.size = place.end - place.start;
+	vector_foreach(logged, &finder->process.events) {
+		if (logged->code && place.start - logged->event.address < logged->event.length) {
+			place.path = logged->code->path;
+			place.offset = place.start - logged->event.address + logged->event.offset;
+		}
+	}
+	add(finder, place);
+	return 0;
+}
+
+static int explain_unknown(const struct finder *finder)
+{
+	const struct capture_request *request = finder->request;
+
+	error_set(finder->error, -ENOENT, NULL, "no %s is called %s%s",
+		  finder->is_point ? "function" : "function or file of code", finder->text,
+		  !request_traces_user(request) ? " in the kernel"
+		  : request->kernel		? ""
+						: " in user space");
+	if (finder->near_miss)
+		return error_suggest(finder->error, "did you mean %s?", finder->near_miss);
+	return error_suggest(
+		finder->error,
+		"name the file too, as SYMBOL@/PATH, and check that it is not stripped%s",
+		request->kernel ? "" : "; for the kernel's, add --kernel");
+}
+
+static int take_name(struct finder *finder, const char *text)
+{
+	char *copy = arena_strdup(&finder->scratch, text), *addend;
+	int found = 0;
+
+	if (!copy)
+		return error_no_memory(finder->error);
+	finder->text = text;
+	finder->near_miss = NULL;
+	finder->addend = 0;
+	if (text_starts_with(text, "0x") || text_starts_with(text, "0X"))
+		return take_addresses(finder, copy);
+
+	addend = strsep(&copy, "@");
+	finder->file = copy;
+	finder->symbol = finder->is_point ? strsep(&addend, "+") : TAKE(addend);
+	if (!strchr(finder->symbol, '/') && (!addend || parse_number(addend, &finder->addend)))
+		found = search(finder);
+	if (!found && !finder->is_point) {
+		finder->symbol = NULL;
+		finder->file = text;
+		found = search(finder);
+	}
+	return found ? MIN(found, 0) : explain_unknown(finder);
+}
+
+static int take_names(struct finder *finder, const struct word_list *names, bool are_points,
+		      struct place_list *found)
+{
+	finder->is_point = are_points;
+	finder->found = found;
+	for (size_t i = 0; i < names->count; i++) {
+		if (take_name(finder, names->items[i]) < 0)
+			return finder->error->code;
+	}
+	return finder->out_of_memory ? error_no_memory(finder->error) : 0;
+}
+
+int places_find(struct arena *arena, const struct capture_request *request, int pid,
+		struct places *places, struct cskit_error *error)
+{
+	AUTO_CLEAR(finder) finder = { .arena = arena, .request = request, .error = error };
+
+	*places = (struct places){ 0 };
+	if (pid && request_has_places(request))
+		task_log_scan_process(&finder.process, (uint32_t)pid);
+	if (take_names(&finder, &request->filters, false, &places->ranges) < 0 ||
+	    take_names(&finder, &request->start_at, true, &places->starts) < 0)
+		return error->code;
+	return take_names(&finder, &request->stop_at, true, &places->stops);
+}
+
+const struct place *places_search(const struct places *places, bool (*test)(const struct place *))
+{
+	const struct place_list *lists[] = { &places->ranges, &places->starts, &places->stops };
+
+	array_foreach(list, lists) {
+		vector_foreach(place, *list) {
+			if (test(place))
+				return place;
+		}
+	}
+	return NULL;
+}
+
+const char *places_perf_filter(struct arena *arena, const struct places *places)
+{
+	const struct {
+		const struct place_list *list;
+		const char *action;
+	} kinds[] = { { &places->ranges, "filter" },
+		      { &places->starts, "start" },
+		      { &places->stops, "stop" } };
+	const char *text = "";
+
+	array_foreach(kind, kinds) {
+		vector_foreach(place, kind->list) {
+			char size[24] = "";
+
+			if (kind->list == &places->ranges)
+				text_format(size, sizeof(size), "/0x%" PRIx64, place->size);
+			text = arena_printf(arena, "%s%s%s 0x%" PRIx64 "%s%s%s", text,
+					    text[0] ? "," : "", kind->action,
+					    place->path ? place->offset : place->start, size,
+					    place->path ? "@" : "", place->path ? place->path : "");
+			if (!text)
+				return NULL;
+		}
+	}
+	return text;
+}

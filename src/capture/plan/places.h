@@ -1,0 +1,41 @@
+/* From the names in --filter, --start-at and --stop-at to addresses. */
+#ifndef CAPTURE_PLAN_PLACES_H
+#define CAPTURE_PLAN_PLACES_H
+
+#include "capture/request.h"
+#include "common/vector.h"
+
+struct place {
+	const char *text;    /* as it was given */
+	uint64_t start, end; /* both 0 in a file that can be loaded anywhere, and has not been */
+	const char *path;    /* NULL in the kernel, and where no file is mapped */
+	uint64_t offset, size;
+	bool is_movable; /* its address can differ from run to run */
+};
+
+struct place_list {
+	struct place *items;
+	size_t count, capacity;
+};
+
+struct places {
+	struct place_list ranges, starts, stops;
+};
+
+/* Looks in what process @pid has mapped, unless that is 0. Fails with -ENOENT for an unknown name.
+ */
+int places_find(struct arena *arena, const struct capture_request *request, int pid,
+		struct places *places, struct cskit_error *error);
+
+/* The first for which @test is true, or NULL. */
+const struct place *places_search(const struct places *places, bool (*test)(const struct place *));
+
+/* As the kernel takes it from perf. NULL when memory runs out. */
+const char *places_perf_filter(struct arena *arena, const struct places *places);
+
+static inline bool place_is_unloaded(const struct place *place)
+{
+	return !place->end;
+}
+
+#endif

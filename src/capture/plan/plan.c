@@ -1,0 +1,129 @@
+#include "capture/plan/planner.h"
+#include "common/number.h"
+
+/* The driver takes whole pages, and keeps only 32 bits of the size. */
+#define BUFFER_SIZE_UNIT (4 * KIB)
+#define MAX_BUFFER_SIZE ((uint64_t)2048 * MIB)
+
+static void plan_sinks(struct planner *planner)
+{
+	const struct plan *plan = planner->plan;
+
+	/* A flag that was left set would take the trace without a word. */
+	vector_foreach_item(device, &plan->topology->devices) {
+		if (!device->probed || !device->probed->active ||
+		    routing_uses_sink(&plan->routing, device))
+			continue;
+		planner->device = device;
+		plan_save(planner, "enable_sink");
+		plan_flag(planner, "enable_sink", false);
+	}
+	vector_foreach_item(sink, &plan->routing.sinks) {
+		planner->device = sink;
+		/* After an ENOMEM, other sizes are tried. */
+		if (sink->variant == VARIANT_ETR) {
+			plan_save(planner, "buffer_size");
+			plan_tolerate_refusal(planner, &planner->plan->saved);
+		}
+		if (plan->request->buffer_size)
+			plan_number(planner, "buffer_size", plan->request->buffer_size);
+		plan_save(planner, "enable_sink");
+		plan_flag(planner, "enable_sink", true);
+	}
+}
+
+static int check_buffer_size(const struct routing *routing, uint64_t size,
+			     struct cskit_error *error)
+{
+	if (size % BUFFER_SIZE_UNIT || size > MAX_BUFFER_SIZE)
+		return error_set(error, -EINVAL, "give a multiple of 4K, up to 2G",
+				 "a buffer cannot be %s", format_size(size).text);
+	if (routing->through_perf && size & (size - 1))
+		return error_set(error, -EINVAL, "give a power of two",
+				 "perf cannot have a buffer of %s", format_size(size).text);
+	vector_foreach_item(sink, &routing->sinks) {
+		if (size && !routing->through_perf && sink->variant != VARIANT_ETR)
+			return error_set(error, -EINVAL, "leave out --buffer-size, or use an ETR",
+					 "the buffer of %s is on the chip, and has a fixed size",
+					 sink->probed->name);
+	}
+	return 0;
+}
+
+static bool has_no_file(const struct place *place)
+{
+	return !place->path;
+}
+
+static void check_perf_can_do_it(struct planner *planner)
+{
+	const struct plan *plan = planner->plan;
+	const struct places *places = &plan->places;
+	const struct place *fileless = places_search(places, has_no_file);
+
+	if (plan->request->strobe.text)
+		plan_refuse(planner, "--backend sysfs", "the perf back end cannot strobe");
+	if (places->ranges.count && (places->starts.count || places->stops.count))
+		plan_refuse(planner, "--backend sysfs",
+			    "perf cannot mix --filter with --start-at or --stop-at");
+	if (places->stops.count && !places->starts.count)
+		plan_refuse(planner, "add --start-at",
+			    "with --stop-at alone, perf would never start");
+	if (fileless && !plan->request->kernel)
+		plan_refuse(planner, "name a function or a file",
+			    "perf filters user space by file, and none is mapped at %s",
+			    fileless->text);
+	if (request_has_places(plan->request) && !fileless &&
+	    !request_follows_process(plan->request))
+		plan_refuse(planner, "give a command or --pid, without --all",
+			    "perf filters by file only within a process that it follows");
+}
+
+static void check_places_are_loaded(struct planner *planner)
+{
+	const struct place *place = places_search(&planner->plan->places, place_is_unloaded);
+
+	if (place)
+		plan_refuse(planner, "use --pid once it is loaded, or --backend auto",
+			    "the address of %s is not known until %s is loaded", place->text,
+			    place->path);
+}
+
+int plan_make(struct plan *plan, struct cskit_error *error)
+{
+	const struct routing *routing = &plan->routing;
+	struct planner planner = { .plan = plan, .error = error };
+
+	if (routing_check_hazards(plan->topology, routing, error) < 0 ||
+	    check_buffer_size(routing, plan->request->buffer_size, error) < 0)
+		return error->code;
+	if (routing->through_perf) {
+		check_perf_can_do_it(&planner);
+	} else {
+		check_places_are_loaded(&planner);
+		plan_sinks(&planner);
+	}
+	for (size_t i = 0; !planner.failed && i < routing->routes.count; i++) {
+		const struct route *route = &routing->routes.items[i];
+
+		planner = (struct planner){ plan, error, .device = route->tracer,
+					    .abilities = &plan->abilities[i] };
+		if (abilities_check(planner.abilities, route->tracer, plan->request, error) < 0)
+			return error->code;
+		if (route->tracer->variant == VARIANT_ETM3)
+			plan_etm3(&planner);
+		else
+			plan_etm4(&planner, route->sink);
+	}
+	vector_foreach(route, &routing->routes) {
+		planner.device = route->tracer;
+		if (!routing->through_perf)
+			plan_flag(&planner, "enable_source", true);
+	}
+	return planner.failed ? error->code : 0;
+}
+
+void plan_clear(struct plan *plan)
+{
+	arena_clear(&plan->arena);
+}

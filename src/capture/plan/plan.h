@@ -1,0 +1,45 @@
+/* A capture as a list of writes to sysfs. Making one reads and changes nothing. */
+#ifndef CAPTURE_PLAN_PLAN_H
+#define CAPTURE_PLAN_PLAN_H
+
+#include "capture/plan/abilities.h"
+#include "capture/plan/places.h"
+#include "capture/plan/route.h"
+
+/* A value for one of a device's files. */
+struct setting {
+	const struct cskit_device *device;
+	const char *attribute;
+	char value[48];
+	bool optional; /* some hardware refuses it, and does well enough without */
+};
+
+struct setting_list {
+	struct setting *items;
+	size_t count, capacity;
+};
+
+struct plan {
+	struct arena arena;
+
+	/* What it is made from. */
+	const struct cskit_topology *topology;
+	const struct capture_request *request;
+	struct routing routing;
+	struct abilities *abilities; /* one for each route */
+	struct places places;
+	uint32_t only_thread; /* if not 0, the tracers may leave out every other */
+
+	/* To read beforehand, and to write back in this order after the tracers' reset. */
+	struct setting_list saved;
+	struct setting_list steps; /* the last of them enable the tracers; none for perf */
+	bool filters_thread;
+};
+
+int plan_make(struct plan *plan, struct cskit_error *error);
+void plan_clear(struct plan *plan);
+
+/* A shell script that carries the plan out, or with perf has it do the same. */
+int plan_print_script(const struct plan *plan, FILE *out, struct cskit_error *error);
+
+#endif

@@ -1,0 +1,78 @@
+#include "capture/plan/planner.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "common/text.h"
+
+static void add(struct planner *planner, struct setting_list *list, struct setting setting)
+{
+	if (!planner->failed && !vector_push(&planner->plan->arena, list, setting))
+		planner->failed = error_no_memory(planner->error);
+}
+
+void plan_save(struct planner *planner, const char *attribute)
+{
+	add(planner, &planner->plan->saved,
+	    (struct setting){ .device = planner->device, .attribute = attribute });
+}
+
+void plan_write(struct planner *planner, const char *attribute, const char *format, ...)
+{
+	struct setting step = { .device = planner->device, .attribute = attribute };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(step.value, sizeof(step.value), format, arguments);
+	va_end(arguments);
+	add(planner, &planner->plan->steps, step);
+}
+
+void plan_number(struct planner *planner, const char *attribute, uint64_t value)
+{
+	plan_write(planner, attribute, "0x%" PRIx64, value);
+}
+
+void plan_flag(struct planner *planner, const char *attribute, bool value)
+{
+	plan_write(planner, attribute, "%d", value);
+}
+
+void plan_tolerate_refusal(struct planner *planner, struct setting_list *list)
+{
+	if (!planner->failed)
+		vector_last(list)->optional = true;
+}
+
+void plan_refuse(struct planner *planner, const char *fix, const char *format, ...)
+{
+	va_list arguments;
+	char cause[512];
+
+	va_start(arguments, format);
+	vsnprintf(cause, sizeof(cause), format, arguments);
+	va_end(arguments);
+	if (!planner->failed)
+		planner->failed = error_set(planner->error, -ENOTSUP, fix, "%s", cause);
+}
+
+void plan_check_budget(struct planner *planner)
+{
+	const struct abilities *has = planner->abilities;
+	const struct {
+		uint32_t needed, present;
+		const char *noun, *fix;
+	} parts[] = {
+		{ planner->comparators, has->address_comparators, "address comparator",
+		  "give fewer: a --filter takes two, and a --start-at or --stop-at one" },
+		{ planner->counters, has->counters, "counter", "leave out --strobe" },
+		{ planner->resources, has->resources, "resource selector", "leave out --strobe" },
+	};
+
+	array_foreach(part, parts) {
+		if (part->needed > part->present)
+			plan_refuse(planner, part->fix, "%s has %u %s%s, and this needs %u",
+				    planner->device->probed->name, part->present, part->noun,
+				    plural(part->present), part->needed);
+	}
+}

@@ -1,0 +1,180 @@
+/* From a request to a plan and a back end that is ready to start. */
+#include "capture/capture.h"
+#include "capture/kernel_code.h"
+#include "capture/machine.h"
+#include "capture/plan/backend_choice.h"
+#include "capture/sysfs/journal.h"
+#include "topology/open.h"
+
+/* The graph is read under the lock, but a machine without CoreSight has the better error. */
+static int read_board(struct cskit_capture *capture, struct cskit_error *error)
+{
+	struct cskit_error lock_error = { 0 };
+
+	if (!capture->request.dry_run && !capture->request.caller_has_lock)
+		capture->lock_fd = session_lock(&lock_error);
+	capture->topology = cskit_topology_open(NULL, error);
+	if (!capture->topology || topology_require_probed(capture->topology, error) < 0)
+		return error->code;
+	if (lock_error.code) {
+		*error = lock_error;
+		return error->code;
+	}
+	if (!capture->request.dry_run && journal_exists())
+		return error_set(error, -EBUSY, "cskit reset",
+				 "an earlier capture was killed before it had put the board back");
+	return 0;
+}
+
+static int route(struct cskit_capture *capture, struct cskit_error *error)
+{
+	const struct capture_request *request = &capture->request;
+	struct plan *plan = &capture->plan;
+
+	if (request->backend == BACKEND_AUTO)
+		capture->why_perf = why_only_perf(capture->topology, request, in_pid_namespace());
+	plan->topology = capture->topology;
+	plan->request = request;
+	plan->routing.through_perf = request->backend == BACKEND_PERF || capture->why_perf;
+	return routing_choose(&plan->arena, plan->topology, request, &plan->routing, error);
+}
+
+static int check_process(int pid, struct cskit_error *error)
+{
+	AUTO_CLEAR(bytes) status = { 0 };
+	const char *group = read_process_file((uint32_t)pid, "status", &status)
+				    ? strstr(status.data, "\nTgid:")
+				    : NULL;
+	long owner = group ? strtol(group + strlen("\nTgid:"), NULL, 10) : 0;
+
+	if (owner == pid)
+		return 0;
+	if (!owner)
+		return error_set(error, -ESRCH, NULL, "there is no process %d", pid);
+	error_set(error, -ESRCH, NULL, "%d is a thread of process %ld", pid, owner);
+	return error_suggest(error, "--pid %ld", owner);
+}
+
+static int find_subject(struct cskit_capture *capture, struct cskit_error *error)
+{
+	const struct capture_request *request = &capture->request;
+
+	if (request->command && request->dry_run && !request_has_places(request))
+		return 0;
+	if (request->pid && check_process(request->pid, error) < 0)
+		return error->code;
+	if (request->command &&
+	    command_start(&capture->command, request, &capture->plan.routing.cpus, error) < 0)
+		return error->code;
+	capture->subject = request->command	   ? capture->command.pid
+			   : request->pid	   ? request->pid
+			   : request->is_of_caller ? getpid()
+						   : 0;
+	return 0;
+}
+
+/* A command's libraries have no addresses until its loader has run. */
+static int find_places(struct cskit_capture *capture, struct cskit_error *error)
+{
+	struct plan *plan = &capture->plan;
+	int ret = places_find(&plan->arena, plan->request, capture->subject, &plan->places, error);
+
+	if ((ret == -ENOENT || (ret == 0 && places_search(&plan->places, place_is_unloaded))) &&
+	    command_load_libraries(&capture->command))
+		ret = places_find(&plan->arena, plan->request, capture->subject, &plan->places,
+				  error);
+	if (ret < 0 && capture->command.ended)
+		return error_set(error, -ECHILD, NULL,
+				 "%s ended while its libraries were being loaded",
+				 capture->command.name);
+	return ret;
+}
+
+/* A tracer can match only one thread, and only by the ID that the initial namespace knows. */
+static uint32_t find_only_thread(struct cskit_capture *capture)
+{
+	struct id_list threads = { 0 };
+	int pid = capture->request.pid;
+
+	return pid && !in_pid_namespace() &&
+			       list_threads(&capture->arena, (uint32_t)pid, &threads) &&
+			       threads.count == 1
+		       ? (uint32_t)pid
+		       : 0;
+}
+
+static int read_abilities(struct plan *plan, struct cskit_error *error)
+{
+	const struct routing *routing = &plan->routing;
+
+	plan->abilities =
+		arena_alloc(&plan->arena, routing->routes.count, sizeof(*plan->abilities));
+	if (!plan->abilities)
+		return error_no_memory(error);
+	for (size_t i = 0; i < routing->routes.count; i++) {
+		const struct cskit_device *tracer = routing->routes.items[i].tracer;
+
+		narrate(plan->request->narrator, "reading the ID registers of %s",
+			tracer->probed->name);
+		if (abilities_read(plan->topology, tracer, &plan->abilities[i], error) < 0)
+			return error->code;
+	}
+	return 0;
+}
+
+static int make_plan(struct cskit_capture *capture, struct cskit_error *error)
+{
+	struct plan *plan = &capture->plan;
+
+	if (find_subject(capture, error) < 0 || find_places(capture, error) < 0)
+		return error->code;
+	if (capture->request.backend == BACKEND_AUTO && !plan->routing.through_perf &&
+	    places_search(&plan->places, place_is_unloaded)) {
+		capture->why_perf = "only the kernel can filter on a file that is loaded later";
+		plan->routing.through_perf = true;
+	}
+	plan->only_thread = find_only_thread(capture);
+	return read_abilities(plan, error) < 0 ? error->code : plan_make(plan, error);
+}
+
+/* The watch opens before /proc is read, so that nothing falls between the two. */
+static int follow_processes(struct cskit_capture *capture, struct cskit_error *error)
+{
+	int followed = capture_followed_pid(capture);
+	/* A watch is inherited only by new threads, and another's process may have old ones. */
+	bool watches_all = !followed || capture->request.pid;
+
+	if (task_watch_open(&capture->watch, capture->topology,
+			    watches_all ? EVERY_PROCESS : followed,
+			    followed ? &(struct cpu_mask){ 0 } : &capture->plan.routing.cpus,
+			    &capture->watch_error) < 0)
+		task_watch_clear(&capture->watch);
+	capture->tasks.only_family = followed;
+	if (followed)
+		task_log_scan_process(&capture->tasks, (uint32_t)followed);
+	else
+		task_log_scan_all(&capture->tasks);
+	if (!capture->tasks.events.count)
+		return error_set(error, -ENOENT, "mount -t proc proc /proc",
+				 "cannot learn what code is mapped: /proc shows no process");
+	return 0;
+}
+
+int capture_prepare(struct cskit_capture *capture, struct cskit_error *error)
+{
+	const struct capture_request *request = &capture->request;
+	struct plan *plan = &capture->plan;
+
+	if (read_board(capture, error) < 0 || route(capture, error) < 0 ||
+	    (!request->dry_run && !plan->routing.through_perf &&
+	     session_require_permission(plan->routing.routes.items[0].tracer, error) < 0) ||
+	    (!request->dry_run && request->kernel && kernel_code_check_access(error) < 0) ||
+	    make_plan(capture, error) < 0)
+		return error->code;
+	if (request->dry_run)
+		return 0;
+	capture->backend = plan->routing.through_perf
+				   ? perf_backend_new(plan, capture_followed_pid(capture), error)
+				   : sysfs_backend_new(plan, error);
+	return capture->backend ? follow_processes(capture, error) : error->code;
+}

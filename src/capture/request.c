@@ -1,0 +1,207 @@
+#include "capture/request.h"
+
+#include <regex.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "common/number.h"
+#include "common/text.h"
+#include "perf/pmu.h"
+
+#define MAX_CYCLE_THRESHOLD 0xfff
+#define MAX_COUNTER_VALUE 0xffff
+#define LOG_PREFIX "kmsg="
+
+static const char *store_backend(const char *text, void *field)
+{
+	static const char *const names[] = {
+		[BACKEND_SYSFS] = "sysfs", [BACKEND_PERF] = "perf", [BACKEND_AUTO] = "auto"
+	};
+
+	array_foreach(name, names) {
+		if (strcasecmp(text, *name) == 0) {
+			*(enum backend_choice *)field = (enum backend_choice)(name - names);
+			return NULL;
+		}
+	}
+	return "auto, sysfs or perf";
+}
+
+static bool parse_up_to(const char *text, uint32_t largest, uint32_t *value)
+{
+	uint64_t number = 0;
+	bool fits = parse_number(text, &number) && number && number <= largest;
+
+	*value = (uint32_t)number;
+	return fits;
+}
+
+static const char *store_cycles(const char *text, void *field)
+{
+	struct cycle_counting *cycles = field;
+
+	cycles->on = true;
+	return !text || parse_up_to(text, MAX_CYCLE_THRESHOLD, &cycles->threshold)
+		       ? NULL
+		       : "a threshold from 1 to 4095";
+}
+
+/* Copies what is before the colon, and returns what is after it; NULL if that cannot be done. */
+static const char *split_pair(const char *text, char *first, size_t size)
+{
+	const char *colon = strchr(text, ':');
+
+	return colon && text_format(first, size, "%.*s", (int)(colon - text), text) ? colon + 1
+										    : NULL;
+}
+
+static const char *store_strobe(const char *text, void *field)
+{
+	struct strobe *strobe = field;
+	char window[32];
+	const char *period = split_pair(text, window, sizeof(window));
+
+	strobe->text = text;
+	return period && parse_up_to(window, MAX_COUNTER_VALUE, &strobe->window) &&
+			       parse_up_to(period, MAX_COUNTER_VALUE, &strobe->period)
+		       ? NULL
+		       : "WINDOW:PERIOD, each from 1 to 65535, such as 5000:1000";
+}
+
+static const char *store_drain(const char *text, void *field)
+{
+	struct drain_rule *drain = field;
+	struct perf_event_attr unused;
+	const char *count;
+
+	*drain = (struct drain_rule){ .text = text };
+	count = split_pair(text, drain->event, sizeof(drain->event));
+	if (count ? perf_event_by_name(drain->event, &unused) &&
+			    parse_number(count, &drain->count) && drain->count
+		  : parse_duration(text, &drain->every_ms) && drain->every_ms)
+		return NULL;
+	return "a time such as 50ms, or EVENT:COUNT, where EVENT is branches, instructions, cycles, "
+	       "page-faults, context-switches, task-clock or a raw rNNN";
+}
+
+static const char *store_log_pattern(const char *pattern, struct stop_events *events)
+{
+	regex_t compiled;
+
+	if (!pattern[0] || regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+		return "an extended regular expression after " LOG_PREFIX;
+	regfree(&compiled);
+	return append_word(pattern, &events->log_patterns);
+}
+
+static const char *store_stop_event(const char *text, void *field)
+{
+	struct stop_events *events = field;
+	const char *expected = append_word(text, &events->given);
+
+	if (expected)
+		return expected;
+	if (strncasecmp(text, LOG_PREFIX, strlen(LOG_PREFIX)) == 0)
+		return store_log_pattern(text + strlen(LOG_PREFIX), events);
+	if (strcasecmp(text, "signal") == 0)
+		events->signal = true;
+	else if (strcasecmp(text, "exit") == 0)
+		events->exit = true;
+	else if (strcasecmp(text, "crash") == 0)
+		events->crash = true;
+	else if (store_milliseconds(text, &events->after_ms))
+		return "signal, exit, crash, kmsg=REGEX or a time";
+	return NULL;
+}
+
+#define FIELD(name) offsetof(struct capture_request, name)
+
+const struct option_row capture_options[] = {
+	{ "cpu", 'c', "LIST", store_cpus, FIELD(cpus),
+	  "trace these CPUs, such as 0-3,6; the default is every CPU that can be traced" },
+	{ "sink", 's', "NAME", store_string, FIELD(sink),
+	  "collect the trace in this sink; the default is the best one that the CPUs reach" },
+	{ "buffer-size", 'b', "SIZE", store_size, FIELD(buffer_size),
+	  "size of an ETR's or TRBE's buffer, such as 16M" },
+	{ "pid", 'p', "PID", store_pid, FIELD(pid), "trace this running process until it ends" },
+	{ "all", 'a', NULL, store_true, FIELD(all), "keep every process, not only COMMAND" },
+	{ "user", 'u', NULL, store_true, FIELD(user), "trace user space, which is the default" },
+	{ "kernel", 'k', NULL, store_true, FIELD(kernel), "trace the kernel; with --user, both" },
+	{ "filter", 'f', "CODE", append_word, FIELD(filters),
+	  "trace only SYMBOL[@FILE], FILE or 0xSTART-0xEND; may be repeated" },
+	{ "start-at", 0, "PLACE", append_word, FIELD(start_at),
+	  "start tracing whenever SYMBOL[+OFFSET][@FILE] or 0xADDRESS runs" },
+	{ "stop-at", 0, "PLACE", append_word, FIELD(stop_at), "stop tracing whenever that runs" },
+	{ "timestamps", 0, NULL, store_true, FIELD(timestamps),
+	  "add a timestamp every 1,024 cycles, not only at exceptions and sync points" },
+	{ "cycles", 0, "[=THRESHOLD]", store_cycles, FIELD(cycles),
+	  "count cycles, and report them once there are this many; the default is 256" },
+	{ "branch-broadcast", 0, NULL, store_true, FIELD(branch_broadcast),
+	  "give the target of every taken branch, for code that is patched as it runs" },
+	{ "return-stack", 0, NULL, store_true, FIELD(return_stack),
+	  "leave out the targets of returns, for a smaller trace" },
+	{ "strobe", 0, "WINDOW:PERIOD", store_strobe, FIELD(strobe),
+	  "sample: trace WINDOW cycles, then rest for PERIOD windows" },
+	{ "backend", 0, "NAME", store_backend, FIELD(backend),
+	  "sysfs (the default), perf, or auto: perf where sysfs cannot do the job" },
+
+	{ "duration", 'd', "TIME", store_milliseconds, FIELD(duration_ms),
+	  "end after this long, such as 2s or 500ms" },
+	{ "stop-on", 0, "EVENT", store_stop_event, FIELD(stop_on),
+	  "freeze the trace on signal (SIGUSR1), exit, crash, kmsg=REGEX or a time; may be repeated" },
+	{ "keep-running", 0, NULL, store_true, FIELD(keep_running),
+	  "on each such event, save a numbered capture and carry on" },
+	{ "drain-every", 0, "WHEN", store_drain, FIELD(drain),
+	  "empty the buffer into memory after a time, or after EVENT:COUNT as in branches:100000" },
+	{ "output", 'o', "PATH", store_string, FIELD(output),
+	  "save the capture in this new or empty folder, as FILE.tar.gz, or with - to standard output" },
+	{ "force", 0, NULL, store_true, FIELD(force), "replace a capture that is there" },
+	{ "dry-run", 'n', NULL, store_true, FIELD(dry_run),
+	  "change nothing, and print the plan as a shell script" },
+	{ "verbose", 'v', NULL, store_true, FIELD(verbose), "name each step before taking it" },
+	{ "config", 0, "FILE", store_string, FIELD(config),
+	  "read further options, and the command, from this YAML file" },
+};
+
+static const char *find_contradiction(const struct capture_request *request)
+{
+	bool has_subject = request->command || request->pid;
+
+	if (request->command && request->pid)
+		return "give either a command or --pid, not both";
+	if (request->all && request->pid)
+		return "give either --all or --pid, not both";
+	if (request->branch_broadcast && request->return_stack)
+		return "--branch-broadcast gives the targets that --return-stack would leave out";
+	if (request->stop_on.exit && !has_subject)
+		return "--stop-on exit needs a command or --pid";
+	if (request->keep_running && !request->stop_on.given.count)
+		return "--keep-running needs --stop-on";
+	if (request->keep_running && request->output && text_equal(request->output, "-"))
+		return "--keep-running saves several captures, so it cannot use -o -";
+	if (!has_subject && !request->is_of_caller && !request->duration_ms &&
+	    !request->stop_on.given.count)
+		return "give either a command to trace or --duration, --pid or --stop-on";
+	return NULL;
+}
+
+int request_check(const struct capture_request *request, struct cskit_error *error)
+{
+	const char *contradiction = find_contradiction(request);
+
+	return contradiction ? error_set(error, -EINVAL, NULL, "%s", contradiction) : 0;
+}
+
+void narrate(struct narrator narrator, const char *format, ...)
+{
+	va_list arguments;
+	char text[512];
+
+	if (!narrator.say)
+		return;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	narrator.say(text);
+}

@@ -1,0 +1,98 @@
+#include "capture/reset.h"
+
+#include "capture/plan/sink_choice.h"
+#include "capture/sysfs/attribute.h"
+#include "capture/sysfs/journal.h"
+#include "common/text.h"
+#include "topology/device.h"
+#include "topology/open.h"
+
+/* An STM counts its enables. */
+#define MOST_ENABLES 64
+
+static bool is_enabled(const struct cskit_device *source)
+{
+	char text[8];
+
+	return source->probed && source->probed->role == ROLE_SOURCE &&
+	       attribute_read(source, "enable_source", text, sizeof(text)) == 0 && text[0] != '0';
+}
+
+static int undo_journal(const struct cskit_topology *topology, struct narrator narrator,
+			struct reset_outcome *outcome, struct cskit_error *error)
+{
+	AUTO_CLEAR(session) session = session_new(narrator);
+
+	if (journal_read(&session, topology, error) < 0)
+		return error->code == -ENOENT ? 0 : error->code;
+	outcome->had_journal = session.enabled_a_source = true;
+	outcome->settings += (unsigned int)session.saved.count;
+	vector_foreach_item(tracer, &session.tracers)
+		outcome->tracers += is_enabled(tracer);
+	return session_end(&session, NULL, error);
+}
+
+static bool list_device(struct session *session, const struct cskit_topology *topology,
+			const struct cskit_device *device)
+{
+	struct setting unflagged = { device, "enable_sink", .value = "0" };
+	struct cskit_error ignored;
+	struct sink_file file;
+
+	if (is_enabled(device) && device_is_tracer(device))
+		return vector_push(&session->arena, &session->tracers, device);
+	if (sink_rank(device, false) && sink_file_find(&file, topology, device, &ignored) == 0 &&
+	    !vector_push(&session->arena, &session->sinks, file))
+		return false;
+	return !device->probed || device->probed->role == ROLE_SOURCE ||
+	       attribute_check_writable(device, "enable_sink") < 0 ||
+	       vector_push(&session->arena, &session->saved, unflagged);
+}
+
+static int stop_everything(const struct cskit_topology *topology, struct narrator narrator,
+			   struct reset_outcome *outcome, struct cskit_error *error)
+{
+	AUTO_CLEAR(session) session = session_new(narrator);
+
+	vector_foreach_item(device, &topology->devices) {
+		if (!list_device(&session, topology, device))
+			return error_no_memory(error);
+	}
+	session.enabled_a_source = true;
+	outcome->tracers += (unsigned int)session.tracers.count;
+	if (session_end(&session, NULL, error) < 0)
+		return error->code;
+	/* No sink is open now, or that would have failed. */
+	vector_foreach_item(device, &topology->devices) {
+		outcome->tracers += is_enabled(device);
+		for (int i = 0; i < MOST_ENABLES && is_enabled(device); i++)
+			session_write(&session, device, "enable_source", "0");
+	}
+	return 0;
+}
+
+int capture_reset(bool force, struct narrator narrator, struct reset_outcome *outcome,
+		  struct cskit_error *error)
+{
+	AUTO(cskit_topology) topology = cskit_topology_open(NULL, error);
+	AUTO_CLOSE int lock_fd = -1;
+
+	*outcome = (struct reset_outcome){ 0 };
+	if (!topology || topology_require_probed(topology, error) < 0)
+		return error->code;
+	vector_foreach_item(device, &topology->devices) {
+		if (device->probed && device_is_tracer(device) &&
+		    session_require_permission(device, error) < 0)
+			return error->code;
+	}
+	lock_fd = session_lock(error);
+	if (lock_fd < 0 || (undo_journal(topology, narrator, outcome, error) < 0 && !force) ||
+	    (force && stop_everything(topology, narrator, outcome, error) < 0))
+		return error->code;
+	vector_foreach_item(device, &topology->devices) {
+		if (is_enabled(device))
+			text_append(outcome->still_tracing, sizeof(outcome->still_tracing), "%s%s",
+				    outcome->still_tracing[0] ? ", " : "", device->probed->name);
+	}
+	return 0;
+}

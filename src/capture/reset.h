@@ -1,0 +1,17 @@
+/* Undoing what a killed capture left behind. */
+#ifndef CAPTURE_RESET_H
+#define CAPTURE_RESET_H
+
+#include "capture/request.h"
+
+struct reset_outcome {
+	bool had_journal;
+	unsigned int tracers, settings; /* that were stopped, and put back */
+	char still_tracing[256];	/* the names of sources that someone else enabled */
+};
+
+/* With @force, it also stops what someone else started, and clears every sink. */
+int capture_reset(bool force, struct narrator narrator, struct reset_outcome *outcome,
+		  struct cskit_error *error);
+
+#endif

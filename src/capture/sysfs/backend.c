@@ -1,0 +1,152 @@
+/* Carries a plan out by writing it to sysfs. */
+#include "capture/backend.h"
+
+#include <fcntl.h>
+
+#include "capture/sysfs/attribute.h"
+#include "capture/sysfs/refusal.h"
+#include "common/number.h"
+#include "common/text.h"
+#include "topology/registers.h"
+
+struct sysfs_backend {
+	struct backend backend;
+	const struct plan *plan;
+	struct session session;
+	/* The enable_source of each tracer whose sink does not freeze: it is stopped instead. */
+	VECTOR(int) switches;
+};
+
+static int open_switches(struct sysfs_backend *state, struct cskit_error *error)
+{
+	vector_foreach(route, &state->plan->routing.routes) {
+		AUTO_CLOSE int fd = -1;
+
+		if (sink_freezes_on_open(route->sink))
+			continue;
+		fd = attribute_open(route->tracer, "enable_source", O_WRONLY);
+		if (fd < 0)
+			return error_system(error, fd, "cannot control %s",
+					    route->tracer->probed->name);
+		if (!vector_push(&state->session.arena, &state->switches, fd))
+			return error_no_memory(error);
+		fd = -1;
+	}
+	return 0;
+}
+
+static int flip_switches(const struct sysfs_backend *state, const char *digit)
+{
+	int ret = 0;
+
+	vector_foreach(fd, &state->switches) {
+		if (pwrite(*fd, digit, 1, 0) < 0)
+			ret = negative_errno();
+	}
+	return ret;
+}
+
+static int apply(struct sysfs_backend *state, struct recording *recording,
+		 struct cskit_error *error)
+{
+	const struct plan *plan = state->plan;
+	struct session *session = &state->session;
+
+	vector_foreach(step, &plan->steps) {
+		int ret = session_write(session, step->device, step->attribute, step->value);
+
+		/* Even a refused enable can leave the sink with a buffer. */
+		if (text_equal(step->attribute, "enable_source") && ret != -EBUSY)
+			session->enabled_a_source = true;
+		if (ret < 0 && !(step->optional && ret == -EINVAL))
+			return explain_refusal(session, plan, step, ret, error);
+	}
+	vector_foreach(route, &plan->routing.routes) {
+		struct snapshot_source *source;
+
+		narrate(session->narrator, "reading the registers of %s",
+			route->tracer->probed->name);
+		source = read_tracer_registers(&recording->arena, plan->topology, route->tracer,
+					       error);
+		if (!source)
+			return error->code;
+		if (!vector_push(&recording->arena, &recording->sources, source))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+static int start(struct backend *backend, struct recording *recording, struct cskit_error *error)
+{
+	struct sysfs_backend *state = (struct sysfs_backend *)backend;
+	struct cskit_error second;
+
+	if (session_begin(&state->session, error) < 0)
+		return error->code;
+	if (apply(state, recording, error) == 0)
+		return 0;
+	if (session_end(&state->session, NULL, &second) < 0)
+		text_append(error->cause, sizeof(error->cause), "; then %s", second.cause);
+	return error->code;
+}
+
+/* A sink that will not open now is tried again, with a proper error, when it is read. */
+static void freeze(struct backend *backend)
+{
+	struct sysfs_backend *state = (struct sysfs_backend *)backend;
+
+	vector_foreach(file, &state->session.sinks) {
+		if (sink_freezes_on_open(file->sink))
+			file->fd = open(file->node.path, O_RDONLY | O_CLOEXEC);
+	}
+	flip_switches(state, "0");
+}
+
+static int drain(struct backend *backend, struct recording *recording, struct cskit_error *error)
+{
+	struct sysfs_backend *state = (struct sysfs_backend *)backend;
+	struct session *session = &state->session;
+	int ret;
+
+	vector_foreach(file, &session->sinks) {
+		if (session_read_sink(session, file, recording, error) < 0)
+			return error->code;
+	}
+	session->has_drained = true;
+	session_note_complaints(session, recording);
+	ret = flip_switches(state, "1");
+	return ret < 0 ? error_system(error, ret, "cannot start tracing again after a drain") : 0;
+}
+
+static int stop(struct backend *backend, struct recording *recording, struct cskit_error *error)
+{
+	return session_end(&((struct sysfs_backend *)backend)->session, recording, error);
+}
+
+static void free_backend(struct backend *backend)
+{
+	struct sysfs_backend *state = (struct sysfs_backend *)backend;
+
+	vector_foreach(fd, &state->switches)
+		close(*fd);
+	session_clear(&state->session);
+	free(state);
+}
+
+struct backend *sysfs_backend_new(const struct plan *plan, struct cskit_error *error)
+{
+	static const struct backend_kind kind = { "sysfs", start, freeze,      drain,
+						  stop,	   NULL,  free_backend };
+	struct sysfs_backend *state = calloc(1, sizeof(*state));
+
+	if (!state)
+		return out_of_memory(error);
+	*state = (struct sysfs_backend){ .backend.kind = &kind,
+					 .plan = plan,
+					 .session = session_new(plan->request->narrator) };
+	state->session.allows_idle = plan->request->allows_idle;
+	if (session_prepare(&state->session, plan, error) == 0 && open_switches(state, error) == 0)
+		return &state->backend;
+	free_backend(&state->backend);
+	return NULL;
+}

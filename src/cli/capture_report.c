@@ -1,0 +1,127 @@
+#include "cli/capture_report.h"
+
+#include <sys/wait.h>
+
+#include "capture/advice.h"
+#include "cli/decode.h"
+#include "cli/messages.h"
+#include "common/terminal.h"
+#include "common/text.h"
+#include "decode/input/open.h"
+
+static void print_outcome(const struct saved_capture *saved, FILE *out)
+{
+	const struct command *command = &saved->capture->command;
+	int status = command->wait_status;
+
+	if (command->ended && WIFSIGNALED(status))
+		terminal_paragraph(out, "", 4, "%s was ended by signal %d (%s).", command->name,
+				   WTERMSIG(status), strsignal(WTERMSIG(status)));
+	else if (command->ended)
+		terminal_paragraph(out, "", 4, "%s exited with status %d.", command->name,
+				   WEXITSTATUS(status));
+	if (saved->capture->request.stop_on.given.count)
+		terminal_paragraph(out, "", 4, "The trace was frozen by %s.", saved->ended_by);
+	terminal_paragraph(out, "", 4, "%s in %s.",
+			   saved->interrupted ? "Interrupted; saved what was traced"
+					      : "Saved the capture",
+			   text_equal(saved->path, "-") ? "standard output" : saved->path);
+	fputc('\n', out);
+	fflush(out);
+}
+
+static int print_json(const struct saved_capture *saved, const struct summary *summary,
+		      const char *advice, FILE *out, struct cskit_error *error)
+{
+	const struct cskit_capture *capture = saved->capture;
+	AUTO_CLEAR(json_document) document = { 0 };
+	struct json root = json_begin_report(&document);
+	int status = capture->command.wait_status;
+
+	json_add_string(root, "folder", saved->path);
+	json_add_string(root, "backend", capture->backend->kind->name);
+	json_add_string(root, "backend_reason", capture->why_perf);
+	json_add_string(root, "ended_by", saved->ended_by);
+	json_add_bool(root, "interrupted", saved->interrupted);
+	if (capture->command.ended) {
+		struct json command = json_add_object(root, "command");
+
+		json_add_index(command, "status", WIFEXITED(status) ? WEXITSTATUS(status) : -1);
+		json_add_index(command, "signal", WIFSIGNALED(status) ? WTERMSIG(status) : -1);
+	} else {
+		json_add_null(root, "command");
+	}
+	json_add_string(root, "advice", advice[0] ? advice : NULL);
+	summary_add_json(summary, root);
+	return (capture->request.keep_running ? json_write_line : json_write)(&document, out,
+									      error);
+}
+
+enum exit_status report_capture(const struct saved_capture *saved, bool as_json)
+{
+	FILE *out = text_equal(saved->path, "-") ? stderr : stdout;
+	AUTO(cskit_trace) trace = NULL;
+	AUTO_CLEAR(summary) summary = { 0 };
+	struct cskit_error error;
+	struct advice advice;
+
+	if (!as_json)
+		print_outcome(saved, out);
+	trace = trace_open(saved->path, &(struct trace_options){ .bundle = saved->files }, &error);
+	if (!trace || summary_begin(&summary, trace, &error) < 0 ||
+	    count_trace(&summary, 0, &error) < 0)
+		return failure(&error);
+	advice = advise_on_wrap(saved->capture, summary.total.other_processes);
+	if (as_json && print_json(saved, &summary, advice.text, out, &error) < 0)
+		return failure(&error);
+	if (!as_json)
+		summary_print_text(&summary, out);
+	if (!as_json && advice.text[0]) {
+		fputc('\n', out);
+		terminal_paragraph(out, "", 0, "%s", advice.text);
+	}
+	fflush(out);
+	print_decode_warnings(&summary);
+	/* A trace that this build cannot decode is still a capture. */
+	if (summary_require_content(&summary, &error) == 0 || error.code == -ENOTSUP)
+		return STATUS_OK;
+	failure(&error);
+	return STATUS_NEGATIVE;
+}
+
+static int print_plan_as_json(const struct plan *plan, struct cskit_error *error)
+{
+	AUTO_CLEAR(json_document) document = { 0 };
+	struct json root = json_begin_report(&document), list;
+
+	json_add_string(root, "backend", plan->routing.through_perf ? "perf" : "sysfs");
+	list = json_add_array(root, "routes");
+	vector_foreach(route, &plan->routing.routes) {
+		struct json object = json_add_object(list, NULL);
+
+		json_add_index(object, "cpu", route->tracer->cpu->number);
+		json_add_string(object, "tracer", route->tracer->id);
+		json_add_string(object, "sink", route->sink->id);
+	}
+	list = json_add_array(root, "steps");
+	vector_foreach(step, &plan->steps) {
+		struct json object = json_add_object(list, NULL);
+
+		json_add_string(object, "device", step->device->probed->name);
+		json_add_string(object, "attribute", step->attribute);
+		json_add_string(object, "value", step->value);
+	}
+	return json_write(&document, stdout, error);
+}
+
+enum exit_status report_plan(const struct cskit_capture *capture, bool as_json)
+{
+	struct cskit_error error;
+
+	vector_foreach_item(text, &capture->plan.routing.warnings)
+		warning(text);
+	if ((as_json ? print_plan_as_json(&capture->plan, &error)
+		     : plan_print_script(&capture->plan, stdout, &error)) < 0)
+		return failure(&error);
+	return STATUS_OK;
+}

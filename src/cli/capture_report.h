@@ -1,0 +1,12 @@
+/* What "cskit capture" prints. */
+#ifndef CLI_CAPTURE_REPORT_H
+#define CLI_CAPTURE_REPORT_H
+
+#include "capture/run.h"
+#include "cli/command.h"
+
+/* Decodes it, to give the verdict. */
+enum exit_status report_capture(const struct saved_capture *saved, bool as_json);
+enum exit_status report_plan(const struct cskit_capture *capture, bool as_json);
+
+#endif

@@ -1,0 +1,122 @@
+#include "common/files/bundle.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "common/cleanup.h"
+#include "common/text.h"
+
+bool bundle_lend(struct bundle *bundle, const char *path, struct file_map contents)
+{
+	struct bundled_file file = { arena_strdup(&bundle->arena, path), contents };
+
+	return file.path && vector_push(&bundle->arena, &bundle->files, file);
+}
+
+bool bundle_print(struct bundle *bundle, const char *path, bundle_printer *print,
+		  const void *subject)
+{
+	AUTO_CLEAR(bytes) text = { 0 };
+	FILE *out = open_memstream(&text.data, &text.size);
+	bool printed = out && print(out, subject);
+	const char *copy;
+
+	if (!out || file_finish(out) < 0 || !printed)
+		return false;
+	copy = arena_strndup(&bundle->arena, text.data, text.size);
+	return copy &&
+	       bundle_lend(bundle, path, (struct file_map){ (const uint8_t *)copy, text.size });
+}
+
+const struct file_map *bundle_find(const struct bundle *bundle, const char *path)
+{
+	while (text_starts_with(path, "./"))
+		path += 2;
+	/* As in a tar archive, the last of a name counts. */
+	for (size_t i = bundle->files.count; i--;) {
+		if (text_equal(bundle->files.items[i].path, path))
+			return &bundle->files.items[i].contents;
+	}
+	return NULL;
+}
+
+uint64_t bundle_size(const struct bundle *bundle)
+{
+	uint64_t size = 0;
+
+	vector_foreach(file, &bundle->files)
+		size += file->contents.size;
+	return size;
+}
+
+static bool find_folder(const char *path, char folder[NAME_MAX + 1])
+{
+	const char *slash = strchr(path, '/');
+
+	return slash && text_format(folder, NAME_MAX + 1, "%.*s", (int)(slash - path), path);
+}
+
+static void remove_file(int folder_fd, const char *path)
+{
+	char folder[NAME_MAX + 1];
+
+	unlinkat(folder_fd, path, 0);
+	if (find_folder(path, folder))
+		unlinkat(folder_fd, folder, AT_REMOVEDIR);
+}
+
+static int save_file(int folder_fd, const struct bundled_file *file)
+{
+	AUTO_CLOSE int parent_fd = -1;
+	char folder[NAME_MAX + 1];
+	int ret;
+
+	if (find_folder(file->path, folder)) {
+		if (mkdirat(folder_fd, folder, 0700) < 0 && errno != EEXIST)
+			return negative_errno();
+		parent_fd = openat(folder_fd, folder, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		if (parent_fd < 0)
+			return negative_errno();
+	}
+	ret = file_save(parent_fd < 0 ? folder_fd : parent_fd, text_basename(file->path),
+			file->contents.data, file->contents.size);
+	if (ret < 0 && ret != -EEXIST)
+		remove_file(folder_fd, file->path);
+	return ret;
+}
+
+int bundle_save(const struct bundle *bundle, int folder_fd, struct cskit_error *error)
+{
+	vector_foreach(file, &bundle->files) {
+		int ret = save_file(folder_fd, file);
+
+		if (ret == 0)
+			continue;
+		for (const struct bundled_file *made = bundle->files.items; made < file; made++)
+			remove_file(folder_fd, made->path);
+		return error_system(error, ret, "cannot write %s", file->path);
+	}
+	return 0;
+}
+
+void bundle_clear(struct bundle *bundle)
+{
+	arena_clear(&bundle->arena);
+	*bundle = (struct bundle){ 0 };
+}
+
+int file_source_read(struct file_source source, const char *path, size_t limit,
+		     struct bytes *contents)
+{
+	const struct file_map *found = source.bundle ? bundle_find(source.bundle, path) : NULL;
+
+	if (!source.bundle)
+		return file_read_regular(source.folder_fd, path, limit, contents);
+	if (!found || found->size > limit)
+		return found ? -EFBIG : -ENOENT;
+	*contents = (struct bytes){ calloc(found->size + 1, 1), found->size };
+	if (contents->data && found->size)
+		memcpy(contents->data, found->data, found->size);
+	return contents->data ? 0 : -ENOMEM;
+}

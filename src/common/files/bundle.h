@@ -1,0 +1,45 @@
+/* A few large files in memory: a capture before it is saved, or one that came in an archive. */
+#ifndef COMMON_FILES_BUNDLE_H
+#define COMMON_FILES_BUNDLE_H
+
+#include "common/error.h"
+#include "common/file.h"
+#include "common/vector.h"
+
+struct bundled_file {
+	const char *path; /* relative, with at most one folder if it is to be saved */
+	struct file_map contents;
+};
+
+/* All zeros is an empty one. */
+struct bundle {
+	struct arena arena;
+	VECTOR(struct bundled_file) files;
+};
+
+typedef bool bundle_printer(FILE *out, const void *subject);
+
+/* These return false when memory runs out. The first does not copy @contents. */
+bool bundle_lend(struct bundle *bundle, const char *path, struct file_map contents);
+bool bundle_print(struct bundle *bundle, const char *path, bundle_printer *print,
+		  const void *subject);
+
+/* NULL if there is no such file. */
+const struct file_map *bundle_find(const struct bundle *bundle, const char *path);
+uint64_t bundle_size(const struct bundle *bundle);
+
+/* Makes new files, for their owner alone. If one fails, it removes those that it made. */
+int bundle_save(const struct bundle *bundle, int folder_fd, struct cskit_error *error);
+void bundle_clear(struct bundle *bundle);
+
+/* Where files are read from: a bundle, or if that is NULL a folder. */
+struct file_source {
+	const struct bundle *bundle;
+	int folder_fd;
+};
+
+/* Returns 0 or a negative errno. */
+int file_source_read(struct file_source source, const char *path, size_t limit,
+		     struct bytes *contents);
+
+#endif

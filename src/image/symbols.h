@@ -1,0 +1,27 @@
+/* Names for addresses, from an ELF file or from the kernel's list. */
+#ifndef IMAGE_SYMBOLS_H
+#define IMAGE_SYMBOLS_H
+
+#include "common/file.h"
+#include "common/vector.h"
+
+struct symbol {
+	uint64_t start, end; /* as the file was linked; one with no size runs up to the next */
+	const char *name;
+	const char *module; /* of the kernel; otherwise NULL */
+	bool is_code, is_global;
+};
+
+/* All zeros is an empty one. */
+struct symbol_table {
+	VECTOR(struct symbol) symbols; /* by address, and the best of several names last */
+};
+
+/* Each adds to @table, and returns false only when memory runs out. */
+bool symbols_read_elf(struct arena *arena, struct file_map file, struct symbol_table *table);
+bool symbols_read_kallsyms(struct arena *arena, struct file_map text, struct symbol_table *table);
+
+/* NULL if none covers @address. */
+const struct symbol *symbols_at(const struct symbol_table *table, uint64_t address);
+
+#endif
