@@ -16,6 +16,7 @@ struct packet_listener {
 	/* Returns false to hear no more. */
 	bool (*hear)(struct packet_listener *listener, const struct listed_packet *packet);
 	uint64_t understood; /* how many packets were neither bad nor skipped */
+	size_t position;     /* how far into the buffer the lister has read */
 };
 
 /* Each fails with -ENOTSUP if it cannot read @source's protocol. */

@@ -82,14 +82,17 @@ static int add_source(struct cskit_trace *trace, const struct trace_options *opt
 					 .buffer = trace->buffers.items[0],
 					 .code = &trace->given_code };
 	known = find_known(options, id, &source->config);
-	if (!known) {
-		const char *guess = survey_settings(source->buffer, id, &source->config);
-
+	if (!known && options->tracers.count) {
+		trace_warn(trace,
+			   "no tracer of the board has trace ID 0x%02x, so the settings of a usual "
+			   "%s are assumed",
+			   id, survey_settings(source->buffer, id, &source->config));
+	} else if (!known) {
 		trace_warn(
 			trace,
 			"a bare buffer does not have the tracers' settings, so those of a usual %s "
 			"are assumed; --board DUMP gives the true ones",
-			guess);
+			survey_settings(source->buffer, id, &source->config));
 	}
 	source->config.trace_id = id;
 	/* A dump cannot say whether it was on, and a trace made without it decodes the same. */

@@ -12,6 +12,9 @@
 
 struct packet_printer {
 	struct packet_listener listener;
+	const struct summary *summary;
+	uint64_t bytes_done, bytes_in_all; /* the former, of earlier sources */
+	size_t position_shown;
 	const char *name, *column;
 	bool as_json;
 	FILE *out;
@@ -49,6 +52,10 @@ static bool print_packet(struct packet_listener *listener, const struct listed_p
 	struct packet_printer *printer = (struct packet_printer *)listener;
 	char hex[2 * BYTES_SHOWN + sizeof("...")] = "";
 
+	if (listener->position != printer->position_shown)
+		summary_show_progress(printer->summary, printer->bytes_done + listener->position,
+				      printer->bytes_in_all);
+	printer->position_shown = listener->position;
 	write_hex(packet, hex);
 	if (printer->as_json) {
 		printer->failed = !print_json(printer, packet, hex);
@@ -68,20 +75,27 @@ static int list_source(const struct cskit_trace *trace, const struct trace_sourc
 		return error_set(printer->error, -ENOTSUP, NULL,
 				 "cannot read %s: its type, '%s', is not supported", source->name,
 				 source->type);
-	if (!WITH_OPENCSD || trace->engine == ENGINE_NATIVE ||
+	if (trace->engine == ENGINE_NATIVE ||
 	    (trace->engine == ENGINE_AUTO && !native_obstacle(&source->config)))
 		return native_list_packets(source, &printer->listener, printer->error);
 #if WITH_OPENCSD
 	return opencsd_list_packets(source, &printer->listener, printer->error);
+#else
+	return error_set(printer->error, -ENOTSUP, NULL,
+			 "cannot read %s: this cskit was built with OPENCSD=0", source->name);
 #endif
 }
 
 int packets_print(struct summary *summary, bool as_json, FILE *out, struct cskit_error *error)
 {
-	struct packet_printer printer = {
-		.listener.hear = print_packet, .as_json = as_json, .out = out, .error = error
-	};
+	struct packet_printer printer = { .listener.hear = print_packet,
+					  .summary = summary,
+					  .as_json = as_json,
+					  .out = out,
+					  .error = error };
 
+	vector_foreach_item(source, &summary->trace->sources)
+		printer.bytes_in_all += source->buffer->data.size;
 	vector_foreach_item(source, &summary->trace->sources) {
 		printer.name = source->name;
 		printer.column = column_name(&summary->arena, source->name);
@@ -91,10 +105,13 @@ int packets_print(struct summary *summary, bool as_json, FILE *out, struct cskit
 		     summary_excuse_source(summary, error) < 0) ||
 		    printer.failed)
 			return error->code;
+		printer.bytes_done += source->buffer->data.size;
 	}
 	summary->packets = printer.listener.understood;
-	/* With none, a full count says at which stage the trace ran dry. */
-	if (summary->packets || summary->excused)
+	if (summary->packets)
 		return 0;
+	/* A full count says at which stage the trace ran dry, and excuses the same sources again.
+	 */
+	summary->excused = summary->warnings.count = 0;
 	return summary_count_all(summary, 1, error);
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/number.h"
 #include "common/terminal.h"
 #include "common/text.h"
 #include "decode/message.h"
@@ -14,11 +15,11 @@ static const struct {
 	[CSKIT_GAP_WRAP] = { "wrap", "the buffer wrapped" },
 	[CSKIT_GAP_OVERFLOW] = { "overflow", "the tracer overflowed" },
 	[CSKIT_GAP_FILTER] = { "filter", "tracing was off" },
-	[CSKIT_GAP_NO_SYNC] = { "no-sync", "bytes before a sync point:" },
+	[CSKIT_GAP_NO_SYNC] = { "no-sync", "no sync point yet" },
 	[CSKIT_GAP_MISSING_CODE] = { "missing-code", "no code at" },
 	[CSKIT_GAP_BAD_PACKET] = { "bad-packet", "bad packet" },
 	[CSKIT_GAP_OTHER_PROCESS] = { "other-process", "another process ran" },
-	[CSKIT_GAP_UNKNOWN_PATH] = { "unknown-path", "instructions on an untraced path:" },
+	[CSKIT_GAP_UNKNOWN_PATH] = { "unknown-path", "the path was not traced" },
 	[CSKIT_GAP_UNSUPPORTED] = { "unsupported", "AArch32 code, which needs OpenCSD" },
 	[CSKIT_GAP_DRAIN] = { "drain", "the buffer was being drained" },
 };
@@ -75,7 +76,9 @@ static void print_text(const struct cskit_trace *trace, const char *source,
 	if (event->type == CSKIT_EVENT_GAP) {
 		fprintf(out, "gap: %s", gap_reasons[event->gap.reason].text);
 		if (event->gap.amount)
-			fprintf(out, " %" PRIu64, event->gap.amount);
+			fprintf(out, ", for %" PRIu64 " %s%s", event->gap.amount,
+				event->gap.reason == CSKIT_GAP_NO_SYNC ? "byte" : "instruction",
+				plural(event->gap.amount));
 		if (event->gap.reason == CSKIT_GAP_MISSING_CODE)
 			fprintf(out, " 0x%" PRIx64, event->gap.address);
 	} else if (event->type == CSKIT_EVENT_EXCEPTION) {

@@ -70,6 +70,7 @@ int native_list_packets(const struct trace_source *source, struct packet_listene
 		return error_set(error, -ENOTSUP, NULL, "the native engine cannot read %s: %s",
 				 source->name, native_obstacle(&source->config));
 	while (!lister.stopped && stream_next(&stream, &piece)) {
+		listener->position = stream.position;
 		if (piece.follows_barrier) {
 			end_segment(&lister);
 			tell(&lister, (struct listed_packet){ .offset = lister.offset,

@@ -85,6 +85,7 @@ int opencsd_list_packets(const struct trace_source *source, struct packet_listen
 	if (!tree)
 		return error->code;
 	while (!lister.stopped && stream_next(&stream, &piece)) {
+		listener->position = stream.position;
 		if (piece.follows_barrier) {
 			ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
 			listener->hear(listener, &(struct listed_packet){ .offset = lister.position,
