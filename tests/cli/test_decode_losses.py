@@ -31,8 +31,9 @@ def start(address=LOOP, is_64bit=True):
 def decode(cskit, tmp_path):
     """Each stream is a segment of etm0, with a wrap between one and the next."""
 
-    def run(*streams, options=(), others=None):
-        recording = record(0, Settings(return_stack=True, q=True), sources=1, wraps=0, steps=0)
+    def run(*streams, options=(), others=None, return_stack=True):
+        recording = record(0, Settings(return_stack=return_stack, q=True), sources=1, wraps=0,
+                           steps=0)
         recording.system.processes[7].code = struct.pack(f"<{len(CODE)}I", *CODE)
         recording.buffer = WRAP_BARRIER.join(frames(Random(0), {0x10: stream, **(others or {})})
                                              for stream in streams)
@@ -80,6 +81,13 @@ def test_return_stack_is_not_trusted_after_missing_code(decode):
 
     assert last_line(b"") == f"etm0 {CALL + 4:#x} {RETURN + 4:#x} 2"
     assert last_line(jump(0x8000) + E + jump(RETURN)) == "# etm0 gap: the path was not traced"
+
+
+def test_indirect_branch_without_a_target_is_a_gap(decode):
+    stream = start(CALL) + (E * 4 + jump(CALL)) * 3 + E
+    listing = decode(stream, options=["--view", "ranges"], return_stack=False).stdout
+
+    assert listing.count("gap: the path was not traced") == 3
 
 
 def test_code_that_does_not_fit(decode):

@@ -98,19 +98,17 @@ static bool take_element(struct native_engine *state, const struct packet *packe
 
 static void take_packet(struct native_engine *state, const struct packet *packet, size_t size)
 {
+	if (packet->type == PACKET_IGNORE)
+		return;
 	if (packet->type == PACKET_SYNC) {
 		/* Found by a search, its zeros have been counted as skipped. */
 		state->skipped -= MIN(state->skipped, SYNC_SIZE - size);
 		state->walker.collector->counts.sync_points++;
-	} else if (packet->type == PACKET_BAD) {
-		break_off(state, CSKIT_GAP_BAD_PACKET);
 	} else if (packet->type == PACKET_TRACE_INFO && !state->has_trace_info) {
 		report_skipped(state);
 		state->has_trace_info = true;
 		state->speculation.unseen = MIN(packet->count, state->features.max_speculation);
-	} else if (packet->type == PACKET_IGNORE) {
-		return;
-	} else if (!state->has_trace_info) {
+	} else if (packet->type != PACKET_BAD && !state->has_trace_info) {
 		if (packet->type == PACKET_EVENT && state->features.is_ete)
 			walker_take(&state->walker, packet);
 		else
@@ -118,7 +116,7 @@ static void take_packet(struct native_engine *state, const struct packet *packet
 	} else if (packet->type == PACKET_OVERFLOW || packet->type == PACKET_DISCARD) {
 		break_off(state,
 			  packet->type == PACKET_OVERFLOW ? CSKIT_GAP_OVERFLOW : CSKIT_GAP_FILTER);
-	} else if (!take_element(state, packet)) {
+	} else if (packet->type == PACKET_BAD || !take_element(state, packet)) {
 		break_off(state, CSKIT_GAP_BAD_PACKET);
 	}
 }

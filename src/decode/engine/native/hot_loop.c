@@ -25,9 +25,7 @@ static void tell_walker(struct walker *walker, const struct block *block)
 {
 	if (block == &walker->still_lost || block == &walker->needs_walker)
 		return;
-	walker->state.whereabouts = block == &walker->after_indirect ? LOST
-				    : block == &walker->returning    ? RETURNING
-								     : AT_ADDRESS;
+	walker->state.whereabouts = block == &walker->returning ? RETURNING : AT_ADDRESS;
 	walker->state.address = block->start;
 }
 

@@ -5,10 +5,7 @@ void walker_init(struct walker *walker, const struct features *features,
 {
 	*walker = (struct walker){ .features = features, .collector = collector };
 	walker->blocks.wfx_is_p0 = features->wfx_is_p0;
-	for (int taken = 0; taken < 2; taken++) {
-		walker->after_indirect.next[taken] = &walker->after_indirect;
-		walker->still_lost.next[taken] = &walker->still_lost;
-	}
+	walker->still_lost.next[0] = walker->still_lost.next[1] = &walker->still_lost;
 }
 
 void walker_reset(struct walker *walker)
@@ -115,7 +112,6 @@ static void add_event(struct walker *walker, struct cskit_event event)
 /* Returns false if the step did more than the hot loop would: move on, and push a call. */
 static bool leave_block(struct walker *walker, const struct block *block, bool taken)
 {
-	bool has_stack = walker->features->has_return_stack;
 	uint64_t end = block_end(block), last = end - A64_SIZE;
 
 	if (!taken || !block->is_branch) {
@@ -126,26 +122,19 @@ static bool leave_block(struct walker *walker, const struct block *block, bool t
 		collector_note_misfit(walker->collector, last);
 		return false;
 	}
-	return_stack_push_if(&walker->returns, end, has_stack && block->is_call);
+	return_stack_push_if(&walker->returns, end,
+			     walker->features->has_return_stack && block->is_call);
 	if (block->branch == CSKIT_BRANCH_JUMP || block->branch == CSKIT_BRANCH_CALL) {
 		go_to(walker, AT_ADDRESS, last + (uint64_t)block->offset);
 		return true;
 	}
-	go_to(walker, has_stack ? RETURNING : LOST, 0);
+	go_to(walker, RETURNING, 0);
 	/* An ETE has no packet for this. */
 	if (walker->features->is_ete && block->branch == CSKIT_BRANCH_EXCEPTION_RETURN) {
 		add_event(walker, (struct cskit_event){ .type = CSKIT_EVENT_EXCEPTION_RETURN });
 		return false;
 	}
 	return true;
-}
-
-static struct block *block_after_step(struct walker *walker)
-{
-	if (walker->state.whereabouts == AT_ADDRESS)
-		return block_cache_get(&walker->blocks, walker->state.address);
-	return walker->state.whereabouts == RETURNING ? &walker->returning
-						      : &walker->after_indirect;
 }
 
 void walker_take_atom(struct walker *walker, bool taken)
@@ -165,7 +154,9 @@ void walker_take_atom(struct walker *walker, bool taken)
 	if (!block->is_whole)
 		lack_code(walker, block_end(block));
 	else if (leave_block(walker, block, taken))
-		block->next[taken] = block_after_step(walker);
+		block->next[taken] = state->whereabouts == RETURNING
+					     ? &walker->returning
+					     : block_cache_get(&walker->blocks, state->address);
 }
 
 /* How far there is code from @start on, up to @limit. */
@@ -312,7 +303,9 @@ static void take_q(struct walker *walker, const struct packet *element)
 	struct walk_state *state = &walker->state;
 	bool knows_start;
 
-	walker_finish_return(walker);
+	/* Otherwise this element's own gap says that the way is lost. */
+	if (return_stack_depth(&walker->returns))
+		walker_finish_return(walker);
 	knows_start = state->whereabouts == AT_ADDRESS && state->has_context;
 	if (state->has_context && !state->is_64bit) {
 		give_up_on_aarch32(walker);

@@ -11,7 +11,7 @@ enum whereabouts {
 	LOST,	    /* until the next address */
 	AT_ADDRESS, /* @address is the next instruction */
 	IN_MISSING_CODE,
-	RETURNING, /* to the top of the return stack, unless an address comes first */
+	RETURNING, /* after an indirect branch: to the top of the stack, unless an address comes */
 };
 
 /* With the return stack, all that the rest of the decode depends on. It has no padding. */
@@ -35,14 +35,15 @@ struct walker {
 	bool wants_hand_over; /* it has met some, and has said nothing of it or since */
 
 	/* Stand-ins with no instructions, at which the hot loop waits for an address. */
-	struct block after_indirect, returning, still_lost, needs_walker;
+	struct block returning, still_lost, needs_walker;
 };
 
 void walker_init(struct walker *walker, const struct features *features,
 		 struct collector *collector);
 void walker_take(struct walker *walker, const struct packet *element);
 void walker_take_atom(struct walker *walker, bool taken);
-/* If no address has come for the last indirect branch, the tracer's return stack foretold it. */
+/* If no address has come for the last indirect branch, only the return stack can know its target.
+ */
 void walker_finish_return(struct walker *walker);
 bool walkers_agree(const struct walker *a, const struct walker *b);
 /* Forgets where it is. */
