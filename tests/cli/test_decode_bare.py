@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 import subprocess
 from random import Random
@@ -100,6 +101,20 @@ def test_recording_of_a_tpiu(decode, lead, half_syncs):
         port += FRAME_SYNC * (index % 8 == 0) + data[at:at + 6] + padding + data[at + 6:at + 16]
 
     assert decode(port)["instructions"] == INSTRUCTIONS
+
+
+@pytest.mark.parametrize("name", ["opencsd/a55-test-tpiu", "opencsd/juno-ret-stck",
+                                  "opencsd-ete/src_addr"])
+def test_real_buffers_are_recognised(cskit, corpus, name):
+    def sizes(*traces):
+        reports = [json.loads(cskit("decode", "--json", trace).stdout) for trace in traces]
+        return sorted((source["bytes"], source["sync_points"]) for report in reports
+                      for source in report["sources"] if source["sync_points"])
+
+    snapshot = corpus / "snapshots" / name
+    files = re.findall(r"^file *= *(\S+)", (snapshot / "trace.ini").read_text(), re.MULTILINE)
+
+    assert sizes(*(snapshot / file for file in files)) == sizes(snapshot) != []
 
 
 def test_buffer_from_a_pipe(cskit):

@@ -3,7 +3,6 @@
 #include "decode/input/bare_survey.h"
 #include "decode/input/open.h"
 #include "decode/input/snapshot_input.h"
-#include "decode/tpiu.h"
 
 #define RETURN_STACK BIT(12)
 
@@ -33,12 +32,13 @@ static int shape_buffer(struct cskit_trace *trace, struct trace_buffer *buffer,
 	struct framing framing = survey_framing(buffer->data);
 
 	buffer->framed = framing.layout != LAYOUT_UNFRAMED;
-	if (framing.layout == LAYOUT_TPIU) {
+	if (framing.layout == LAYOUT_TPIU || framing.layout == LAYOUT_DSTREAM) {
 		uint8_t *frames = arena_alloc(&trace->arena, buffer->data.size, 1);
 
 		if (!frames)
 			return error_no_memory(error);
-		buffer->data = (struct file_map){ frames, frames_from_tpiu(buffer->data, frames) };
+		buffer->data = (struct file_map){ frames, frames_from_probe(framing.layout,
+									    buffer->data, frames) };
 	} else if (framing.skip) {
 		buffer->data = (struct file_map){ buffer->data.data + framing.skip,
 						  buffer->data.size - framing.skip };
@@ -95,7 +95,7 @@ static int add_source(struct cskit_trace *trace, const struct trace_options *opt
 			survey_settings(source->buffer, id, &source->config));
 	}
 	source->config.trace_id = id;
-	/* A dump cannot say whether it was on, and a trace made without it decodes the same. */
+	/* A dump cannot say whether it was on, and with the right code it does no harm. */
 	source->config.control |= RETURN_STACK;
 	source->type = source->config.protocol == PROTOCOL_ETE ? "ETE" : "ETM4";
 	if (known && id)

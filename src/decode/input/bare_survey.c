@@ -77,12 +77,19 @@ static uint64_t score_frames(struct file_map sample)
 	return score;
 }
 
-static uint64_t score_tpiu(struct file_map sample)
+size_t frames_from_probe(enum layout layout, struct file_map recording, uint8_t *frames)
+{
+	return layout == LAYOUT_DSTREAM ? frames_from_dstream(recording, frames)
+					: frames_from_tpiu(recording, frames);
+}
+
+static uint64_t score_probe(enum layout layout, struct file_map sample)
 {
 	AUTO_FREE uint8_t *frames = malloc(sample.size + 1);
 
-	return frames ? score_frames((struct file_map){ frames, frames_from_tpiu(sample, frames) })
-		      : 0;
+	if (!frames)
+		return 0;
+	return score_frames((struct file_map){ frames, frames_from_probe(layout, sample, frames) });
 }
 
 struct framing survey_framing(struct file_map data)
@@ -92,17 +99,21 @@ struct framing survey_framing(struct file_map data)
 	struct framing best = { LAYOUT_FRAMES, 0 };
 	uint64_t best_score = score_frames(sample), score;
 
-	if (2 * best_score >= sample.size || frames_start_with_barrier(data))
+	if (!data.size || frames_start_with_barrier(data) ||
+	    (2 * best_score >= sample.size &&
+	     !memmem(sample.data, sample.size, TPIU_SYNC, TPIU_SYNC_SIZE)))
 		return best;
 	score = best_good_bytes(&unframed, 0);
 	if (score > best_score) {
 		best.layout = LAYOUT_UNFRAMED;
 		best_score = score;
 	}
-	score = score_tpiu(sample);
-	if (score > best_score) {
-		best.layout = LAYOUT_TPIU;
-		best_score = score;
+	for (enum layout layout = LAYOUT_TPIU; layout <= LAYOUT_DSTREAM; layout++) {
+		score = score_probe(layout, sample);
+		if (score > best_score) {
+			best.layout = layout;
+			best_score = score;
+		}
 	}
 	for (size_t skip = 1; skip < MIN(sample.size, FRAME_SIZE); skip++) {
 		score = score_frames((struct file_map){ sample.data + skip, sample.size - skip });

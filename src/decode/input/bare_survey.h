@@ -7,6 +7,7 @@
 enum layout {
 	LAYOUT_FRAMES,
 	LAYOUT_TPIU,
+	LAYOUT_DSTREAM,
 	LAYOUT_UNFRAMED, /* one source's own bytes, as a TRBE writes them */
 };
 
@@ -16,6 +17,8 @@ struct framing {
 };
 
 struct framing survey_framing(struct file_map data);
+/* For what a probe recorded: as frames_from_tpiu(). */
+size_t frames_from_probe(enum layout layout, struct file_map recording, uint8_t *frames);
 /* Whether the source @id has an ETMv4's or ETE's sync point. */
 bool survey_has_sync(const struct trace_buffer *buffer, uint8_t id);
 /* Fills in @config, and returns what sort of tracer that is. @id is 0 if there are no frames. */

@@ -48,7 +48,9 @@ static char *put_number(char *end, uint64_t value, unsigned int base, const char
 		*--end = "0123456789abcdef"[value % base];
 		value /= base;
 	} while (value);
-	return memcpy(end - strlen(prefix), prefix, strlen(prefix));
+	for (size_t i = strlen(prefix); i--;)
+		*--end = prefix[i];
+	return end;
 }
 
 static void print_range(const char *source, const struct cskit_range *range, FILE *out)
