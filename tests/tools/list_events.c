@@ -19,7 +19,8 @@ static void print_gap(const struct cskit_gap *gap)
 {
 	static const char *const reasons[] = { "wrap",		"overflow",	"filter",
 					       "no-sync",	"missing-code", "bad-packet",
-					       "other-process", "unknown-path", "unsupported" };
+					       "other-process", "unknown-path", "unsupported",
+					       "drain" };
 
 	printf("gap %s %" PRIx64 " %" PRIu64 "\n", reasons[gap->reason], gap->address, gap->amount);
 }
