@@ -29,7 +29,7 @@ def test_summary_as_json(cskit):
     counts = {"instructions": INSTRUCTIONS, "ranges": RANGES}
     losses = dict.fromkeys(["unsynced_bytes", "overflows", "missing_code", "errors", "misfits",
                             "unknown_paths", "unknown_path_instructions", "unsupported", "wraps",
-                            "drains", "drains", "other_processes"], 0)
+                            "drains", "other_processes"], 0)
 
     assert json.loads(cskit("decode", "--json", SAMPLE).stdout) == {
         "schema": 1, **counts, "warnings": [],
