@@ -78,11 +78,12 @@ struct cskit_gap {
 	uint32_t reason;	  /* enum cskit_gap_reason */
 };
 
-/* Each is -1 if the trace does not give it. */
+/* The first four are -1 if the trace does not give them. */
 struct cskit_context {
 	int64_t context_id, vmid;
 	int32_t thread; /* Linux's ID for it */
 	int8_t exception_level;
+	uint16_t program; /* counts from 1 a thread's programs, if they share addresses; else 0 */
 };
 
 struct cskit_exception {
@@ -115,8 +116,8 @@ struct cskit_event {
 struct cskit_trace;
 struct cskit_cursor;
 
-/* Opens a capture, packed or not, another snapshot folder, or a bare buffer. Release the result
- * with cskit_trace_free(). */
+/* Opens a capture, packed or not, another snapshot folder, a perf.data or a bare buffer. Release
+ * the result with cskit_trace_free(). */
 struct cskit_trace *cskit_trace_open(const char *path, struct cskit_error *error);
 /* Accepts NULL. Free the trace's cursors first. */
 void cskit_trace_free(struct cskit_trace *trace);

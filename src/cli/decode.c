@@ -118,7 +118,7 @@ static int print_view(const struct cli_call *call, struct summary *summary,
 
 void print_decode_warnings(const struct summary *summary)
 {
-	vector_foreach_item(text, &summary->trace->warnings)
+	vector_foreach_item(text, &summary->trace->library.warnings)
 		warning(text);
 	vector_foreach_item(text, &summary->warnings)
 		warning(text);
@@ -159,6 +159,10 @@ static const struct option_row options[] = {
 	  "START END COUNT'" },
 	{ "image", 'i', "FILE[@ADDRESS]", append_string, FIELD(trace.images),
 	  "take code from this ELF file or memory dump, loaded at this hex address; may be repeated" },
+	{ "symfs", 0, "DIR", append_string, FIELD(trace.symfs),
+	  "look for the files that ran, and their debug files, under this folder; may be repeated" },
+	{ "vmlinux", 0, "FILE", store_string, FIELD(trace.vmlinux),
+	  "take the kernel's code, symbols and lines from this file" },
 	{ "board", 0, "DUMP", store_string, FIELD(board),
 	  "for a bare buffer, take the tracers' settings from 'cskit dump --registers'" },
 	{ "engine", 0, "NAME", store_engine, FIELD(trace.engine),

@@ -21,8 +21,8 @@ static void print_overview(FILE *out)
 
 static void print_version(void)
 {
-	printf("cskit %s\nBuilt with OPENCSD=%d UDEV=%d ARCHIVE=%d\n", CSKIT_VERSION, WITH_OPENCSD,
-	       WITH_UDEV, WITH_ARCHIVE);
+	printf("cskit %s\nBuilt with OPENCSD=%d UDEV=%d ARCHIVE=%d ZSTD=%d DEMANGLE=%d\n",
+	       CSKIT_VERSION, WITH_OPENCSD, WITH_UDEV, WITH_ARCHIVE, WITH_ZSTD, WITH_DEMANGLE);
 }
 
 static enum exit_status dispatch(int argc, char **argv)

@@ -11,6 +11,7 @@ bool collector_init(struct collector *collector, const struct cskit_trace *trace
 		(struct collector){ .trace = trace,
 				    .source = source,
 				    .code = source->code,
+				    .usual_thread = -1,
 				    .counts_only = counts_only,
 				    .events = malloc(FIRST_CAPACITY * sizeof(*collector->events)),
 				    .capacity = FIRST_CAPACITY };
@@ -47,17 +48,19 @@ static struct cskit_event gap_event(enum cskit_gap_reason reason, uint64_t addre
 	return (struct cskit_event){ .type = CSKIT_EVENT_GAP, .gap = { address, amount, reason } };
 }
 
-static const struct address_space *code_of(struct collector *collector,
-					   const struct trace_thread *thread)
+static uint16_t program_of(struct collector *collector, const struct trace_thread *thread)
 {
-	const struct address_space *code = thread->code;
+	size_t program = 0;
 
-	vector_foreach(epoch, &thread->epochs) {
-		if (epoch->from_context[collector->source->index] <= collector->contexts)
-			code = epoch->code;
+	for (size_t i = 0; i < MIN(thread->epochs.count, UINT16_MAX); i++) {
+		const struct epoch_start *start =
+			&thread->epochs.items[i].starts[collector->source->index];
+
+		if (start->doubt <= collector->contexts)
+			program = start->certainty <= collector->contexts ? i + 1 : 0;
 	}
 	collector->contexts++;
-	return code;
+	return (uint16_t)program;
 }
 
 static int64_t thread_id_in(const struct cskit_context *context, enum thread_id_carrier carrier)
@@ -74,18 +77,16 @@ static void enter_context(struct collector *collector, struct cskit_event event)
 	const struct cskit_trace *trace = collector->trace;
 	bool was_in_other_process = collector->in_other_process;
 	int64_t id = thread_id_in(&event.context, trace->thread_ids);
+	const struct trace_thread *thread;
 
+	id = id < 0 ? collector->usual_thread : id;
+	thread = id < 0 ? NULL : trace_find_thread(trace, (uint32_t)id);
 	event.context.thread = id > INT32_MAX ? -1 : (int32_t)id;
-	collector->code = collector->source->code;
-	collector->in_other_process = false;
-	if (id >= 0) {
-		const struct trace_thread *thread = trace_find_thread(trace, (uint32_t)id);
-
-		collector->in_other_process = !thread && trace->follows_command;
-		collector->code = thread			? code_of(collector, thread)
-				  : collector->in_other_process ? NULL
-								: &trace->given_code;
-	}
+	event.context.program = thread ? program_of(collector, thread) : 0;
+	collector->in_other_process = id >= 0 && !thread && trace->follows_command;
+	collector->code = collector->in_other_process
+				  ? NULL
+				  : trace_code_in(trace, collector->source, &event.context);
 	if (!collector->in_other_process)
 		append(collector, event);
 	else if (!was_in_other_process)

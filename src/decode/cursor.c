@@ -113,6 +113,9 @@ int cursor_advance(struct cskit_cursor *cursor, size_t position, struct cskit_er
 		collector_add_gap(collector,
 				  piece.cause == SEGMENT_DRAINED ? CSKIT_GAP_DRAIN : CSKIT_GAP_WRAP,
 				  0, 0);
+	if (cursor->stream.cut && cursor->stream.cut->data &&
+	    cursor->stream.cut->thread <= INT32_MAX)
+		collector->usual_thread = cursor->stream.cut->thread;
 	engine->kind->decode(engine, piece.data, piece.size);
 	collector->counts.bytes += piece.size;
 	if (collector->out_of_memory || collector->count > INT32_MAX)

@@ -54,14 +54,15 @@ bool frames_start_with_barrier(struct file_map data)
 	return data.size >= FRAME_SIZE && memcmp(data.data, WRAP_BARRIER, FRAME_SIZE) == 0;
 }
 
-/* Reads the frames that start before @limit, until the piece is full or a barrier ends it. */
-static void fill_piece(struct source_stream *stream, size_t limit, struct stream_piece *piece)
+/* Reads the frames that start within @span, until the piece is full or a barrier ends it. */
+static void fill_piece(struct source_stream *stream, const uint8_t *data, size_t span,
+		       struct stream_piece *piece)
 {
-	const uint8_t *data = stream->buffer->data.data, *at = data + stream->position;
+	const uint8_t *at = data;
 	uint8_t *out = piece->data, *const full = piece->data + PIECE_SIZE - 3 * FRAME_SIZE;
 
-	while (at < data + limit && out < full) {
-		size_t left = ((size_t)(data + limit - at) + FRAME_SIZE - 1) / FRAME_SIZE, count;
+	while (at < data + span && out < full) {
+		size_t left = ((size_t)(data + span - at) + FRAME_SIZE - 1) / FRAME_SIZE, count;
 
 		if (!frame_has_id(at)) {
 			if (stream->current_id == stream->trace_id) {
@@ -79,7 +80,7 @@ static void fill_piece(struct source_stream *stream, size_t limit, struct stream
 		} else if (memcmp(at, WRAP_BARRIER, FRAME_SIZE) != 0) {
 			at += TPIU_SYNC_SIZE;
 		} else if (out == piece->data) {
-			if (!piece->follows_barrier || at != data + stream->position)
+			if (!piece->follows_barrier || at != data)
 				piece->cause = SEGMENT_WRAPPED;
 			piece->follows_barrier = true;
 			stream->current_id = 0;
@@ -88,11 +89,11 @@ static void fill_piece(struct source_stream *stream, size_t limit, struct stream
 			break;
 		}
 	}
-	stream->position = (size_t)(at - data);
+	stream->position += (size_t)(at - data);
 	piece->size = (size_t)(out - piece->data);
 }
 
-/* Starts afresh at a cut, and returns the position of the next one. */
+/* Starts afresh at a cut, and returns where the segment ends. */
 static size_t heed_cuts(struct source_stream *stream, struct stream_piece *piece)
 {
 	const struct buffer_cut *cuts = stream->buffer->cuts.items;
@@ -106,38 +107,43 @@ static size_t heed_cuts(struct source_stream *stream, struct stream_piece *piece
 		else
 			high = middle;
 	}
-	if (low && cuts[low - 1].position == stream->position) {
+	stream->cut = low ? &cuts[low - 1] : NULL;
+	if (stream->cut && stream->cut->position == stream->position) {
 		piece->follows_barrier = true;
-		piece->cause = cuts[low - 1].cause;
+		piece->cause = stream->cut->cause;
 		stream->current_id = 0;
 	}
-	return low < count ? cuts[low].position : SIZE_MAX;
+	return low < count ? cuts[low].position : stream->buffer->data.size;
 }
 
 bool stream_next(struct source_stream *stream, struct stream_piece *piece)
 {
 	const struct trace_buffer *buffer = stream->buffer;
-	/* A last frame that is not whole lacks the byte that completes the others. */
 	size_t limit =
-		buffer->data.size - (buffer->framed ? MIN(buffer->data.size, FRAME_SIZE - 1) : 0);
+		stream->pause_at ? MIN(buffer->data.size, stream->pause_at) : buffer->data.size;
+	size_t left, span;
+	const uint8_t *data;
 
 	piece->follows_barrier = false;
 	piece->size = 0;
-	limit = stream->pause_at ? MIN(limit, stream->pause_at) : limit;
 	if (stream->position >= limit)
 		return false;
-	if (buffer->cuts.count) {
-		size_t next_cut = heed_cuts(stream, piece);
-
-		limit = MIN(limit, next_cut);
+	left = heed_cuts(stream, piece) - stream->position;
+	span = MIN(left, limit - stream->position);
+	data = stream->cut && stream->cut->data
+		       ? stream->cut->data + (stream->position - stream->cut->position)
+		       : buffer->data.data + stream->position;
+	if (!buffer->framed) {
+		piece->size = MIN(span, PIECE_SIZE);
+		memcpy(piece->data, data, piece->size);
+		stream->position += piece->size;
+	} else if (left < FRAME_SIZE) {
+		/* A last frame that is not whole lacks the byte that completes the others. */
+		stream->position += left;
+	} else {
+		fill_piece(stream, data, MIN(MIN(span, left - FRAME_SIZE + 1), MAX_SPAN_OF_A_PIECE),
+			   piece);
 	}
-	if (buffer->framed) {
-		fill_piece(stream, MIN(limit, stream->position + MAX_SPAN_OF_A_PIECE), piece);
-		return true;
-	}
-	piece->size = MIN(limit - stream->position, PIECE_SIZE);
-	memcpy(piece->data, buffer->data.data + stream->position, piece->size);
-	stream->position += piece->size;
 	return true;
 }
 

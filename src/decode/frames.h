@@ -12,8 +12,9 @@ struct source_stream {
 	uint8_t trace_id;
 
 	size_t position;
-	size_t pause_at;    /* if not 0, no frame that starts here or later is read */
-	uint8_t current_id; /* whose bytes the frames hold at @position; 0 for nobody's */
+	size_t pause_at;	      /* if not 0, no frame that starts here or later is read */
+	const struct buffer_cut *cut; /* that the latest piece follows; NULL if there is none */
+	uint8_t current_id;	      /* whose bytes the frames hold at @position; 0 for nobody's */
 	uint64_t bytes_by_id[TRACE_ID_COUNT]; /* of the frames so far */
 };
 

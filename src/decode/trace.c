@@ -1,13 +1,12 @@
 #include "decode/trace.h"
 
-#include <stdarg.h>
-
 struct cskit_trace *trace_new(const char *path, struct cskit_error *error)
 {
 	AUTO(cskit_trace) trace = calloc(1, sizeof(*trace));
 
 	if (!trace)
 		return out_of_memory(error);
+	trace->library.only_arm = true;
 	trace->path = arena_strdup(&trace->arena, path);
 	return trace->path ? TAKE(trace) : out_of_memory(error);
 }
@@ -19,6 +18,7 @@ void cskit_trace_free(struct cskit_trace *trace)
 	vector_foreach(file, &trace->files)
 		file_map_clear(file);
 	free(trace->piped);
+	image_library_clear(&trace->library);
 	bundle_clear(&trace->unpacked);
 	arena_clear(&trace->arena);
 	free(trace);
@@ -34,21 +34,6 @@ int trace_map_file(struct cskit_trace *trace, int folder_fd, const char *path, s
 	return -ENOMEM;
 }
 
-void trace_warn(struct cskit_trace *trace, const char *format, ...)
-{
-	va_list arguments;
-	char text[1024];
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	if (trace->warnings.count <= MAX_WARNINGS && !string_list_has(&trace->warnings, text))
-		string_list_add(&trace->arena, &trace->warnings,
-				trace->warnings.count < MAX_WARNINGS
-					? text
-					: "further warnings are left out");
-}
-
 static int compare_threads(const void *left, const void *right)
 {
 	const struct trace_thread *a = left, *b = right;
@@ -61,6 +46,17 @@ const struct trace_thread *trace_find_thread(const struct cskit_trace *trace, ui
 	const struct trace_thread key = { .id = id };
 
 	return vector_search(&trace->threads, &key, compare_threads);
+}
+
+const struct address_space *trace_code_in(const struct cskit_trace *trace,
+					  const struct trace_source *source,
+					  const struct cskit_context *context)
+{
+	const struct trace_thread *thread = trace_find_thread(trace, (uint32_t)context->thread);
+
+	if (!thread)
+		return context->thread < 0 ? source->code : &trace->given_code;
+	return context->program ? thread->epochs.items[context->program - 1].code : thread->code;
 }
 
 const char *cskit_trace_source_name(const struct cskit_trace *trace, size_t source)

@@ -9,12 +9,12 @@
 #include "common/files/bundle.h"
 #include "common/snapshot/manifest.h"
 #include "image/address_space.h"
+#include "image/library.h"
 
 #define TRACE_ID_COUNT 128
 #define LAST_TRACE_ID 0x6f /* higher ones, and 0, are reserved */
-#define MAX_WARNINGS 20
 #define TRACE_FORMS                                                                                \
-	"give what 'cskit capture' wrote, another Arm snapshot folder, or a sink's bytes"
+	"give what 'cskit capture' wrote, another Arm snapshot folder, a perf.data, or a sink's bytes"
 
 enum protocol {
 	PROTOCOL_UNKNOWN,
@@ -52,12 +52,17 @@ enum engine_choice {
 struct buffer_cut {
 	size_t position;
 	enum segment_start cause;
+
+	/* Only for perf's fragments, which lie scattered in its file. */
+	const uint8_t *data;
+	uint64_t since, until; /* it was traced between these times of perf's */
+	uint32_t thread;       /* that ran at its end */
 };
 
 struct trace_buffer {
 	size_t index; /* in its trace */
 	const char *name;
-	struct file_map data;
+	struct file_map data; /* only the size, if the cuts have their own */
 	bool framed; /* 16-byte frames that mix sources; otherwise one source's bare bytes */
 	bool wrapped;
 	VECTOR(struct buffer_cut) cuts; /* one for each segment, in order; none if it is all one */
@@ -87,16 +92,42 @@ struct trace_source {
 	const struct address_space *code; /* for when the thread is not known */
 };
 
+static inline bool source_has_timestamps(const struct trace_source *source)
+{
+	bool is_v4 =
+		source->config.protocol == PROTOCOL_ETM4 || source->config.protocol == PROTOCOL_ETE;
+
+	return source->config.control & (is_v4 ? BIT(11) : BIT(28));
+}
+
+/* Counted in a source's context events, of known threads. Between the two, either may be running.
+ */
+struct epoch_start {
+	uint64_t doubt, certainty;
+};
+
 /* The time for which a thread ran one program. */
 struct code_epoch {
 	const struct address_space *code;
-	uint64_t entries[2]; /* of the program and of its loader; 0 for none */
-	/* For each source: how many of its context events, of known threads, come before. */
-	uint64_t *from_context;
+	uint64_t entries[2];	    /* of the program and of its loader; 0 for none */
+	uint64_t since;		    /* by perf's clock; 0 if that is not known */
+	struct epoch_start *starts; /* one for each source */
+};
+
+/* A mapping whose file has not been found. */
+struct absent_code {
+	uint64_t start, end;
+	const char *path;
+};
+
+/* Where one of the kernel's symbols was. */
+struct kernel_anchor {
+	const char *symbol, *build_id; /* either may be NULL */
+	uint64_t address, text_size;   /* the latter is up to _etext, or 0 */
 };
 
 struct trace_thread {
-	uint32_t id;
+	uint32_t id, pid;
 	const char *name;
 	const struct address_space *code; /* less any address at which its programs differ */
 	VECTOR(struct code_epoch) epochs; /* only if they do differ */
@@ -111,10 +142,15 @@ struct cskit_trace {
 	VECTOR(struct trace_thread) threads; /* sorted by ID */
 	bool follows_command;		     /* any other thread is of no interest */
 	bool has_epochs;
-	struct string_list warnings;
+	bool has_whole_end; /* only a wrap can have lost anything of what it follows */
+	VECTOR(struct absent_code) absent;
+	struct kernel_anchor kernel_anchor;
+	enum trace_clock clock;
+	double clock_hz;	      /* 0 if it is not known */
+	struct image_library library; /* also keeps the warnings */
 	enum engine_choice engine;
 	struct address_space
-		given_code; /* --image, then the kernel: every other space ends in it */
+		given_code; /* the kernel, then --image: every other space ends in it */
 	bool is_bare;
 	VECTOR(struct file_map) files;
 	char *piped; /* a file that could not be mapped */
@@ -128,10 +164,13 @@ DEFINE_CLEANUP(cskit_cursor);
 /* Maps a file for as long as the trace lasts. Returns 0 or a negative errno. */
 int trace_map_file(struct cskit_trace *trace, int folder_fd, const char *path,
 		   struct file_map *map);
-/* Repeats, and any past MAX_WARNINGS, are dropped. */
-PRINTF_LIKE(2) void trace_warn(struct cskit_trace *trace, const char *format, ...);
+#define trace_warn(trace, ...) library_warn(&(trace)->library, __VA_ARGS__)
 
 const struct trace_thread *trace_find_thread(const struct cskit_trace *trace, uint32_t id);
+/* What the ranges of @source run in, after a context event. */
+const struct address_space *trace_code_in(const struct cskit_trace *trace,
+					  const struct trace_source *source,
+					  const struct cskit_context *context);
 
 static inline const char *transaction_name(uint32_t transaction)
 {

@@ -2,10 +2,7 @@
 #ifndef IMAGE_ADDRESS_SPACE_H
 #define IMAGE_ADDRESS_SPACE_H
 
-#include <stdint.h>
-
-#include "common/file.h"
-#include "common/vector.h"
+#include "image/image.h"
 
 /* One address can hold different code in each security state and exception level. */
 enum memory_space {
@@ -22,8 +19,9 @@ enum memory_space {
 
 struct code_region {
 	uint64_t address;
-	struct file_map code; /* borrowed */
+	struct file_map code; /* a part of the image's contents */
 	unsigned int spaces;
+	struct image *image;
 };
 
 struct address_space {
@@ -31,12 +29,27 @@ struct address_space {
 	const struct address_space *fallback;
 };
 
-/* Adds as much of that part of @file as exists. False when memory runs out. */
+/* Adds as much of that part of @image as exists. False when memory runs out. */
 bool address_space_add(struct arena *arena, struct address_space *space, uint64_t address,
-		       struct file_map file, uint64_t offset, uint64_t length, unsigned int spaces);
+		       struct image *image, uint64_t offset, uint64_t length, unsigned int spaces);
 
 /* The code from @address to the end of its region; empty if there is none. */
 struct file_map address_space_find(const struct address_space *space, uint64_t address,
 				   unsigned int spaces);
+
+/* An address, as a place in a file. */
+struct location {
+	struct image *image;	     /* NULL if there is no code there */
+	uint64_t address;	     /* as the image was linked; for a piece of memory, unchanged */
+	const struct symbol *symbol; /* may be NULL */
+	const struct line_row *line; /* may be NULL */
+};
+
+/*
+ * The first image there that has a symbol for @address, or with @wants_line a line; failing that,
+ * the first of all. It searches, so keep the result. Not for two threads at once.
+ */
+struct location address_space_locate(const struct address_space *space, uint64_t address,
+				     bool wants_line);
 
 #endif

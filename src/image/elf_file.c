@@ -43,6 +43,8 @@ static bool read_segments(Elf *elf, struct elf_facts *facts)
 			return false;
 		if (segment.p_type == PT_NOTE)
 			read_build_id(elf, &segment, facts);
+		if (segment.p_type == PT_LOAD && facts->lowest_address == UINT64_MAX)
+			facts->first_load = segment.p_vaddr;
 		if (segment.p_type == PT_LOAD)
 			facts->lowest_address =
 				MIN(facts->lowest_address, segment.p_vaddr / (4 * KIB) * (4 * KIB));
@@ -58,6 +60,32 @@ static bool read_segments(Elf *elf, struct elf_facts *facts)
 	return true;
 }
 
+static void read_sections(Elf *elf, struct elf_facts *facts)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) < 0)
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+		const Elf_Data *link = name && text_equal(name, ".gnu_debuglink")
+					       ? elf_rawdata(section, NULL)
+					       : NULL;
+
+		facts->has_symbols |= name && header.sh_type == SHT_SYMTAB;
+		facts->has_lines |=
+			name && header.sh_type != SHT_NOBITS && text_ends_with(name, "debug_line");
+		if (link && link->d_buf &&
+		    !memchr(link->d_buf, '/', strnlen(link->d_buf, link->d_size)))
+			text_format(facts->debug_link, sizeof(facts->debug_link), "%.*s",
+				    (int)MIN(link->d_size, sizeof(facts->debug_link)),
+				    (const char *)link->d_buf);
+	}
+}
+
 bool elf_read_facts(struct file_map file, struct elf_facts *facts)
 {
 	Elf *elf;
@@ -67,6 +95,8 @@ bool elf_read_facts(struct file_map file, struct elf_facts *facts)
 	/* libelf writes to the image only when it is asked to change something. */
 	elf = file.size ? elf_memory((char *)file.data, file.size) : NULL;
 	is_elf = elf && read_segments(elf, facts);
+	if (is_elf)
+		read_sections(elf, facts);
 	elf_end(elf);
 	return is_elf;
 }
@@ -78,6 +108,18 @@ bool elf_offset_of(const struct elf_facts *facts, uint64_t address, uint64_t *of
 
 		*offset = address - segment->address + segment->offset;
 		if (address - segment->address < segment->size)
+			return true;
+	}
+	return false;
+}
+
+bool elf_address_of(const struct elf_facts *facts, uint64_t offset, uint64_t *address)
+{
+	for (size_t i = 0; i < facts->segment_count; i++) {
+		const struct elf_segment *segment = &facts->segments[i];
+
+		*address = offset - segment->offset + segment->address;
+		if (offset - segment->offset < segment->size)
 			return true;
 	}
 	return false;

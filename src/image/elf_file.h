@@ -1,4 +1,4 @@
-/* What a capture needs to know about an ELF file. */
+/* What is needed of an ELF file, short of its symbols and lines. */
 #ifndef IMAGE_ELF_FILE_H
 #define IMAGE_ELF_FILE_H
 
@@ -16,17 +16,22 @@ struct elf_segment {
 
 struct elf_facts {
 	bool is_arm, is_movable;
+	bool has_symbols, has_lines; /* a full table, and DWARF's */
 	uint64_t entry;
+	uint64_t first_load;	 /* the address of its first segment */
 	uint64_t lowest_address; /* of the page at which its first mapping starts */
 	struct elf_segment segments[MAX_CODE_SEGMENTS]; /* the executable ones */
 	size_t segment_count;
 	uint64_t code_start, code_end; /* the file offsets that executable segments span */
 	char build_id[2 * MAX_BUILD_ID_BYTES + 1]; /* in hex; empty if it has none */
+	char debug_link[128];			   /* the name of its debug file; may be empty */
 };
 
 /* Returns false if @file is not ELF. */
 bool elf_read_facts(struct file_map file, struct elf_facts *facts);
 /* Where the code at @address, as linked, is in the file. False if there is none. */
 bool elf_offset_of(const struct elf_facts *facts, uint64_t address, uint64_t *offset);
+/* The reverse. */
+bool elf_address_of(const struct elf_facts *facts, uint64_t offset, uint64_t *address);
 
 #endif

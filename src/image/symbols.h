@@ -8,7 +8,8 @@
 struct symbol {
 	uint64_t start, end; /* as the file was linked; one with no size runs up to the next */
 	const char *name;
-	const char *module; /* of the kernel; otherwise NULL */
+	const char *shown_as; /* see image_symbol_name() */
+	const char *module;   /* of the kernel; otherwise NULL */
 	bool is_code, is_global;
 };
 

@@ -1,126 +1,164 @@
 #include "perf/record.h"
 
-#include <linux/perf_event.h>
-#include <string.h>
+#include "common/macros.h"
 
-#define RECORD_AUX_OUTPUT_HW_ID 21 /* not in the headers before Linux 5.16 */
-
-struct sample_id {
-	uint32_t pid, tid;
-	uint64_t time;
-};
+#define MISC_MMAP_BUILD_ID BIT(14)
+#define MAX_BUILD_ID_SIZE 20
 
 struct fork_body {
 	uint32_t pid, parent_pid, tid, parent_tid;
 	uint64_t time;
 };
 
-struct comm_body {
-	uint32_t pid, tid;
-};
-
-struct mmap2_body {
+struct mmap_body {
 	uint32_t pid, tid;
 	uint64_t address, length, offset;
+};
+
+/* A build ID can take the place of the first four: its size, three spare bytes, and itself. */
+struct mmap2_extension {
 	uint32_t major, minor;
 	uint64_t inode, inode_generation;
 	uint32_t protection, flags;
 };
 
-struct body {
-	const uint8_t *data;
-	size_t size;
-};
-
-static bool take(struct body *body, void *fields, size_t size)
+/* Cuts the fields that say who wrote the record off the end of @body. */
+static bool take_sample_id(const struct perf_event_attr *attr, struct file_map *body,
+			   struct task_event *event)
 {
-	if (body->size < size)
-		return false;
-	memcpy(fields, body->data, size);
-	*body = (struct body){ body->data + size, body->size - size };
+	static const uint64_t last_first[] = { PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_CPU,
+					       PERF_SAMPLE_STREAM_ID,  PERF_SAMPLE_ID,
+					       PERF_SAMPLE_TIME,       PERF_SAMPLE_TID };
+
+	array_foreach(field, last_first) {
+		uint32_t halves[2];
+
+		if (!attr || !attr->sample_id_all || !(attr->sample_type & *field))
+			continue;
+		if (body->size < sizeof(halves))
+			return false;
+		body->size -= sizeof(halves);
+		memcpy(halves, body->data + body->size, sizeof(halves));
+		if (*field == PERF_SAMPLE_CPU) {
+			event->cpu = (int32_t)halves[0];
+		} else if (*field == PERF_SAMPLE_TIME) {
+			memcpy(&event->time, halves, sizeof(event->time));
+		} else if (*field == PERF_SAMPLE_TID) {
+			event->pid = halves[0];
+			event->tid = halves[1];
+		}
+	}
 	return true;
 }
 
-static bool take_name(const struct body *body, struct task_event *event)
+static bool take_name(struct file_map body, struct task_event *event)
 {
-	event->name = (const char *)body->data;
-	return memchr(body->data, '\0', body->size);
+	event->name = (const char *)body.data;
+	return memchr(body.data, '\0', body.size);
 }
 
-static bool parse_fork(struct body body, struct task_event *event)
+static bool parse_fork(struct file_map body, struct task_event *event)
 {
 	struct fork_body fields;
 
-	if (!take(&body, &fields, sizeof(fields)))
+	if (!TAKE_FIELD(&body, fields))
 		return false;
-	event->type = TASK_FORK;
 	event->pid = fields.pid;
 	event->tid = fields.tid;
 	event->parent_pid = fields.parent_pid;
 	return true;
 }
 
-static bool parse_exec(struct body body, struct task_event *event)
+static bool parse_map(const struct perf_record *record, struct file_map body,
+		      struct task_event *event)
 {
-	struct comm_body fields;
+	struct mmap2_extension more = { 0 };
+	struct mmap_body fields;
 
-	event->type = TASK_EXEC;
-	return take(&body, &fields, sizeof(fields)) && take_name(&body, event);
-}
-
-static bool parse_map(struct body body, struct task_event *event)
-{
-	struct mmap2_body fields;
-
-	if (!take(&body, &fields, sizeof(fields)))
+	if (!TAKE_FIELD(&body, fields) ||
+	    (record->type == PERF_RECORD_MMAP2 && !TAKE_FIELD(&body, more)))
 		return false;
-	event->type = TASK_MAP;
+	event->pid = fields.pid;
+	event->tid = fields.tid;
 	event->address = fields.address;
-	event->length = fields.length;
+	event->length = MIN(fields.length, UINT64_MAX - fields.address);
 	event->offset = fields.offset;
-	event->inode = fields.inode;
-	return take_name(&body, event);
+	event->is_data = record->misc & PERF_RECORD_MISC_MMAP_DATA;
+	if (record->type == PERF_RECORD_MMAP2 && record->misc & MISC_MMAP_BUILD_ID) {
+		const uint8_t *id = body.data - sizeof(more);
+
+		event->build_id =
+			(struct file_map){ id + sizeof(uint32_t), MIN(id[0], MAX_BUILD_ID_SIZE) };
+	} else {
+		event->inode = more.inode;
+	}
+	return take_name(body, event);
 }
 
-static bool parse_aux(struct body body, struct task_event *event)
+static enum task_event_type type_of(const struct perf_record *record)
 {
-	event->type = TASK_AUX;
-	return take(&body, &event->offset, sizeof(event->offset)) &&
-	       take(&body, &event->length, sizeof(event->length)) &&
-	       take(&body, &event->flags, sizeof(event->flags));
+	switch (record->type) {
+	case PERF_RECORD_FORK:
+		return TASK_FORK;
+	case PERF_RECORD_COMM:
+		return record->misc & PERF_RECORD_MISC_COMM_EXEC ? TASK_EXEC : TASK_RENAME;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return TASK_MAP;
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		return TASK_SWITCH;
+	case PERF_RECORD_LOST:
+		return TASK_LOST;
+	case PERF_RECORD_AUX:
+		return TASK_AUX;
+	case RECORD_AUX_OUTPUT_HW_ID:
+		return TASK_TRACE_ID;
+	default:
+		return TASK_OTHER;
+	}
 }
 
-static bool parse_trace_id(struct body body, struct task_event *event)
+bool perf_read_task_event(const struct perf_record *record, struct task_event *event)
 {
-	event->type = TASK_TRACE_ID;
-	return take(&body, &event->flags, sizeof(event->flags));
+	struct file_map body = record->body;
+	uint64_t unused;
+
+	*event = (struct task_event){
+		.type = type_of(record), .pid = NO_TASK, .tid = NO_TASK, .cpu = -1
+	};
+	if (event->type != TASK_OTHER && !take_sample_id(record->attr, &body, event))
+		return false;
+	switch (event->type) {
+	case TASK_FORK:
+		return parse_fork(body, event);
+	case TASK_EXEC:
+	case TASK_RENAME:
+		return TAKE_FIELD(&body, event->pid) && TAKE_FIELD(&body, event->tid) &&
+		       take_name(body, event);
+	case TASK_MAP:
+		return parse_map(record, body, event);
+	case TASK_LOST:
+		return TAKE_FIELD(&body, unused) && TAKE_FIELD(&body, event->length);
+	case TASK_AUX:
+		return TAKE_FIELD(&body, event->offset) && TAKE_FIELD(&body, event->length) &&
+		       TAKE_FIELD(&body, event->flags);
+	case TASK_TRACE_ID:
+		return TAKE_FIELD(&body, event->flags);
+	default:
+		return true;
+	}
 }
 
 bool perf_parse_task_event(const uint8_t *record, size_t size, struct task_event *event)
 {
-	struct body body = { record, size };
+	static const struct perf_event_attr attr = { .sample_type =
+							     PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+						     .sample_id_all = true };
+	struct file_map body = { record, size };
 	struct perf_event_header header;
-	struct sample_id id;
 
-	if (!take(&body, &header, sizeof(header)) || body.size < sizeof(id))
-		return false;
-	body.size -= sizeof(id);
-	memcpy(&id, body.data + body.size, sizeof(id));
-	*event = (struct task_event){ .time = id.time, .pid = id.pid, .tid = id.tid };
-
-	if (header.type == PERF_RECORD_FORK)
-		return parse_fork(body, event);
-	if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC)
-		return parse_exec(body, event);
-	if (header.type == PERF_RECORD_MMAP2)
-		return parse_map(body, event);
-	if (header.type == PERF_RECORD_AUX)
-		return parse_aux(body, event);
-	if (header.type == RECORD_AUX_OUTPUT_HW_ID)
-		return parse_trace_id(body, event);
-	if (header.type == PERF_RECORD_SWITCH_CPU_WIDE)
-		event->type = TASK_SWITCH;
-	else if (header.type == PERF_RECORD_LOST)
-		event->type = TASK_LOST;
-	return true;
+	return TAKE_FIELD(&body, header) &&
+	       perf_read_task_event(
+		       &(struct perf_record){ header.type, header.misc, body, .attr = &attr },
+		       event);
 }

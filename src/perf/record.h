@@ -1,36 +1,77 @@
-/* The side-band records of perf: who forked, executed or mapped what. */
+/* One record of perf, and the side-band ones among them: who forked, executed or mapped what. */
 #ifndef PERF_RECORD_H
 #define PERF_RECORD_H
 
+#include <linux/perf_event.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <string.h>
+
+#include "common/file.h"
+
+/* Those that the kernel's headers may lack, and those that perf itself adds to a file. */
+enum {
+	RECORD_AUX_OUTPUT_HW_ID = 21,
+	RECORD_HEADER_ATTR = 64,
+	RECORD_HEADER_TRACING_DATA = 66,
+	RECORD_HEADER_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE_INFO = 70,
+	RECORD_AUXTRACE = 71,
+	RECORD_HEADER_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83,
+};
+
+struct perf_record {
+	uint32_t type;
+	uint16_t misc;
+	struct file_map body;		    /* what follows the header */
+	struct file_map payload;	    /* RECORD_AUXTRACE: the trace that follows the body */
+	const struct perf_event_attr *attr; /* of its event; NULL if none is known */
+};
+
+/* Moves the first @size bytes of @bytes to @fields. False if there are fewer. */
+static inline bool take_bytes_of(struct file_map *bytes, void *fields, size_t size)
+{
+	if (bytes->size < size)
+		return false;
+	memcpy(fields, bytes->data, size);
+	*bytes = (struct file_map){ bytes->data + size, bytes->size - size };
+	return true;
+}
+
+#define TAKE_FIELD(bytes, field) take_bytes_of(bytes, &(field), sizeof(field))
 
 enum task_event_type {
 	TASK_OTHER,
 	TASK_FORK, /* a process or a thread */
 	TASK_EXEC,
+	TASK_RENAME, /* also how perf lists a thread that was there before it */
 	TASK_MAP,
 	TASK_SWITCH,
-	TASK_LOST,
+	TASK_LOST,     /* @length records were */
 	TASK_AUX,      /* trace has arrived */
 	TASK_TRACE_ID, /* the kernel has given the CPU's tracer one */
 };
 
+#define NO_TASK UINT32_MAX
+
 struct task_event {
 	enum task_event_type type;
-	uint64_t time;
-	uint32_t pid, tid;
+	uint64_t time;	     /* 0 if it is not recorded */
+	uint32_t pid, tid;   /* or NO_TASK, as for the kernel's mappings */
 	uint32_t parent_pid; /* TASK_FORK */
-	const char *name;    /* TASK_EXEC: the program's; TASK_MAP: the file's path */
+	int32_t cpu;	     /* or -1 */
+	const char *name;    /* TASK_EXEC, TASK_RENAME: the program's; TASK_MAP: the file's path */
 	uint64_t address, length, offset, inode; /* TASK_MAP; TASK_AUX has the middle two */
-	uint64_t flags; /* TASK_AUX; for TASK_TRACE_ID, the ID is the lowest byte */
+	uint64_t flags;		  /* TASK_AUX; for TASK_TRACE_ID, the ID is the lowest byte */
+	bool is_data;		  /* TASK_MAP: not executable */
+	struct file_map build_id; /* TASK_MAP, if the kernel was asked for it */
 };
 
-/*
- * Reads one record of an event with sample_id_all, PERF_SAMPLE_TID and PERF_SAMPLE_TIME. @name
- * points into @record. Returns false if the record is malformed.
- */
+/* @event points into @record. Returns false if the record is malformed. */
+bool perf_read_task_event(const struct perf_record *record, struct task_event *event);
+/* The same, for a live event with sample_id_all, PERF_SAMPLE_TID and PERF_SAMPLE_TIME. */
 bool perf_parse_task_event(const uint8_t *record, size_t size, struct task_event *event);
 
 #endif

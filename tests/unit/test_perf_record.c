@@ -88,9 +88,11 @@ static const struct CMUnitTest tests[] = {
 	{ "cut fork", is_malformed_when_cut, .initial_state = &fork_record },
 	{ "cut exec", is_malformed_when_cut, .initial_state = &exec_record },
 	{ "cut map", is_malformed_when_cut, .initial_state = &map_record },
-	IS("a rename is no exec", PERF_RECORD_COMM, TASK_OTHER),
+	ROW("a rename is no exec", parses, record_case, PERF_RECORD_COMM, 0, 2,
+	    { PAIR(10, 11), NAME }, { TASK_RENAME, .name = "/a" }),
 	IS("switch", PERF_RECORD_SWITCH_CPU_WIDE, TASK_SWITCH),
-	IS("lost", PERF_RECORD_LOST, TASK_LOST),
+	ROW("lost", parses, record_case, PERF_RECORD_LOST, 0, 2, { 1, 7 },
+	    { TASK_LOST, .length = 7 }),
 };
 
 int main(void)

@@ -27,6 +27,14 @@ enum segment_start {
 	SEGMENT_WRAPPED,
 };
 
+/* What timestamps count, as the driver's ts_source numbers it. */
+enum trace_clock {
+	TRACE_CLOCK_UNKNOWN, /* the trace system's own, which may run at any rate */
+	TRACE_CLOCK_VIRTUAL, /* this and the rest are the generic timer's counters */
+	TRACE_CLOCK_GUEST_PHYSICAL,
+	TRACE_CLOCK_PHYSICAL,
+};
+
 /* As the manifest spells them. Each list ends with NULL. */
 extern const char *const thread_id_carrier_names[], *const segment_start_names[];
 

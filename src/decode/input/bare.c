@@ -10,9 +10,7 @@ static const char *what_else_it_is(struct file_map data)
 {
 	static const struct {
 		const char *magic, *name;
-	} kinds[] = { { "\177ELF", "an ELF file" },
-		      { "PERFILE2", "a perf.data file" },
-		      { "\xd0\x0d\xfe\xed", "a device tree" } };
+	} kinds[] = { { "\177ELF", "an ELF file" }, { "\xd0\x0d\xfe\xed", "a device tree" } };
 	size_t text = 0;
 
 	array_foreach(kind, kinds) {

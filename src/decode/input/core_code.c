@@ -79,9 +79,11 @@ static int read_dumps(struct snapshot_input *input, const struct snapshot_core *
 				 "%s has more dumps than the limit of %d", core->name,
 				 SNAPSHOT_MAX_DUMPS);
 	vector_foreach(dump, &core->dumps) {
-		if (!address_space_add(&input->trace->arena, space, dump->address,
-				       code_file(input, dump->file), dump->offset, dump->length,
-				       spaces_of(dump->space)))
+		struct image *image = code_file_image(input, dump->file);
+
+		if (!image ||
+		    !address_space_add(&input->trace->arena, space, dump->address, image,
+				       dump->offset, dump->length, spaces_of(dump->space)))
 			return error_no_memory(input->error);
 	}
 	return warn_of_overlap(input, core, space);

@@ -1,73 +1,120 @@
 /* Code that the user names: an ELF file, or bare instructions and their address. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 
 #include "common/number.h"
 #include "common/text.h"
 #include "decode/input/open.h"
-#include "image/elf_file.h"
 
-static int add_segments(struct cskit_trace *trace, const char *path, struct file_map file,
-			const struct elf_facts *facts, const uint64_t *address,
-			struct cskit_error *error)
+static int check_image(const struct image *image, bool has_address, struct cskit_error *error)
 {
-	uint64_t bias = address ? *address - facts->lowest_address : 0;
-
-	if (!facts->is_arm)
+	if (image->is_elf && !image->facts.is_arm)
 		return error_set(error, -ENOEXEC, NULL, "not built for an Arm CPU");
-	if (!facts->segment_count)
-		return error_set(error, -ENOEXEC,
-				 "give the linked program, not an object or debug file",
+	if (image->is_elf && !image->facts.segment_count && !image->facts.has_lines)
+		return error_set(error, -ENOEXEC, "give the linked program, not an object file",
 				 "it has no executable segment");
-	if (!address && facts->is_movable)
+	if (!image->is_elf && image->contents.size >= 4 &&
+	    memcmp(image->contents.data, "\177ELF", 4) == 0)
+		return error_set(error, -ENOEXEC, NULL, "a damaged or truncated ELF file");
+	if (!image->is_elf && !has_address)
+		return error_set(error, -ENOEXEC,
+				 "for a dump of memory, give its address: FILE@ADDRESS",
+				 "not an ELF file");
+	return 0;
+}
+
+int read_given_image(struct cskit_trace *trace, const char *option, const char *argument,
+		     struct given_image *given, struct cskit_error *error)
+{
+	const char *at = strrchr(argument, '@');
+	char path[PATH_MAX];
+
+	given->has_address = at && access(argument, F_OK) < 0 && parse_hex(at + 1, &given->address);
+	text_format(path, sizeof(path), "%.*s",
+		    given->has_address ? (int)(at - argument) : PATH_MAX - 1, argument);
+	given->image = library_give(&trace->library, path, error);
+	if (!given->image || check_image(given->image, given->has_address, error) < 0)
+		return error_prefix(error, "%s %s", option, path);
+	return 0;
+}
+
+bool add_segments(struct cskit_trace *trace, struct image *image, uint64_t bias)
+{
+	for (size_t i = 0; i < image->facts.segment_count; i++) {
+		const struct elf_segment *segment = &image->facts.segments[i];
+
+		if (!address_space_add(&trace->arena, &trace->given_code, segment->address + bias,
+				       image, segment->offset, segment->size, SPACE_ANY))
+			return false;
+	}
+	return true;
+}
+
+bool place_given_image(struct cskit_trace *trace, const struct given_image *given)
+{
+	struct image *image = given->image;
+	const struct elf_facts *facts = &image->facts;
+
+	if (!image->is_elf)
+		return address_space_add(&trace->arena, &trace->given_code, given->address, image,
+					 0, WHOLE_FILE, SPACE_ANY);
+	if (given->has_address)
+		return add_segments(trace, image, given->address - facts->lowest_address);
+	if (image->is_used)
+		return true;
+	if (!facts->segment_count)
+		trace_warn(trace, "%s has no code, and is not the debug file of any that ran",
+			   image->path);
+	else if (facts->is_movable)
 		trace_warn(trace,
 			   "%s is position-independent, and is taken to be at 0x%" PRIx64
 			   "; give the address of its first mapping as %s@ADDRESS",
-			   path, facts->lowest_address, path);
-	for (size_t i = 0; i < facts->segment_count; i++) {
-		const struct elf_segment *segment = &facts->segments[i];
+			   image->path, facts->lowest_address, image->path);
+	return add_segments(trace, image, 0);
+}
 
-		if (!address_space_add(&trace->arena, &trace->given_code, segment->address + bias,
-				       file, segment->offset, segment->size, SPACE_ANY))
-			return error_no_memory(error);
+static uint64_t address_of(struct image *image, const char *name)
+{
+	vector_foreach(symbol, &image_symbols(image)->symbols) {
+		if (text_equal(symbol->name, name))
+			return symbol->start;
 	}
 	return 0;
 }
 
-static int add_image(struct cskit_trace *trace, const char *path, const uint64_t *address,
-		     struct cskit_error *error)
+/* KASLR moves the kernel, so one of its symbols is matched with where that was. */
+bool place_vmlinux(struct cskit_trace *trace, const struct given_image *given)
 {
-	struct elf_facts facts;
-	struct file_map file;
-	int ret = trace_map_file(trace, AT_FDCWD, path, &file);
+	const struct kernel_anchor *anchor = &trace->kernel_anchor;
+	struct image *image = given->image;
+	uint64_t linked, end;
 
-	if (ret < 0)
-		return error_set(error, ret, NULL, "%s", file_strerror(ret));
-	if (elf_read_facts(file, &facts))
-		return add_segments(trace, path, file, &facts, address, error);
-	if (file.size >= 4 && memcmp(file.data, "\177ELF", 4) == 0)
-		return error_set(error, -ENOEXEC, NULL, "a damaged or truncated ELF file");
-	if (!address)
-		return error_set(error, -ENOEXEC,
-				 "for a dump of memory, give its address: FILE@ADDRESS",
-				 "not an ELF file");
-	if (!address_space_add(&trace->arena, &trace->given_code, *address, file, 0, WHOLE_FILE,
-			       SPACE_ANY))
-		return error_no_memory(error);
-	return 0;
-}
-
-int read_given_image(struct cskit_trace *trace, const char *argument, struct cskit_error *error)
-{
-	const char *at = strrchr(argument, '@');
-	char path[PATH_MAX];
-	uint64_t address;
-	bool has_address = at && access(argument, F_OK) < 0 && parse_hex(at + 1, &address);
-
-	text_format(path, sizeof(path), "%.*s", has_address ? (int)(at - argument) : PATH_MAX - 1,
-		    argument);
-	if (add_image(trace, path, has_address ? &address : NULL, error) < 0)
-		return error_prefix(error, "--image %s", path);
-	return 0;
+	if (!image && anchor->build_id)
+		image = library_find(&trace->library, "vmlinux", anchor->build_id);
+	if (!image || !image->is_elf)
+		return true;
+	if (given->has_address || !anchor->symbol)
+		return add_segments(
+			trace, image,
+			given->has_address ? given->address - image->facts.lowest_address : 0);
+	linked = address_of(image, anchor->symbol);
+	end = address_of(image, "_etext");
+	if (anchor->build_id && !build_ids_match(anchor->build_id, image->facts.build_id))
+		trace_warn(
+			trace,
+			"the kernel ran with the build ID %s, but %s has %s, so that file is not used",
+			anchor->build_id, image->found_at,
+			image->facts.build_id[0] ? image->facts.build_id : "none");
+	else if (!linked)
+		trace_warn(trace,
+			   "%s has no symbol %s, so it cannot be placed; give it as FILE@ADDRESS",
+			   image->found_at, anchor->symbol);
+	else if (anchor->text_size && end && end - linked != anchor->text_size)
+		trace_warn(
+			trace,
+			"%s is not the kernel that ran: the size of its code differs, so it is not used",
+			image->found_at);
+	else
+		return add_segments(trace, image, anchor->address - linked);
+	return true;
 }

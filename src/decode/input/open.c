@@ -7,10 +7,13 @@
 
 #include "common/files/archive.h"
 #include "common/text.h"
+#include "decode/input/history.h"
 #include "decode/input/open.h"
+#include "decode/input/perf/perf_input.h"
 #include "decode/input/snapshot_input.h"
 
 #define MAX_PIPED_SIZE (1024 * MIB)
+#define PERF_FOLDER_DATA "data" /* "perf record --kcore" writes a folder */
 
 /* Arm's debugger has people pick the index file, so that stands for its folder. Else -ENOTDIR. */
 static int open_folder(const char *path, struct cskit_error *error)
@@ -31,6 +34,8 @@ static int open_folder(const char *path, struct cskit_error *error)
 				 errno == EACCES ? "run as the capture's owner" : NULL, "%s",
 				 strerror(errno));
 	if (faccessat(fd, SNAPSHOT_INDEX, F_OK, 0) < 0 && errno == ENOENT) {
+		if (faccessat(fd, PERF_FOLDER_DATA, F_OK, 0) == 0)
+			return fd;
 		close(fd);
 		return error_set(error, -EINVAL, TRACE_FORMS,
 				 "not a snapshot: it has no " SNAPSHOT_INDEX);
@@ -101,12 +106,25 @@ static int read_file(struct cskit_trace *trace, const struct trace_options *opti
 	if (load_file(trace, &data, error) < 0)
 		return error->code;
 	view = (struct bytes){ (char *)data.data, data.size };
+	if (perf_data_is_recognised(data))
+		return read_perf_data(trace, data, NULL, error);
 	if (!archive_is_recognised(&view))
 		return read_bare_buffer(trace, data, options, error);
 	if (archive_load_bundle(&view, &trace->unpacked, error) < 0 ||
 	    enter_snapshot(&trace->unpacked, error) < 0)
 		return error->code;
 	return read_snapshot(trace, (struct file_source){ .bundle = &trace->unpacked }, error);
+}
+
+static int read_perf_folder(struct cskit_trace *trace, int folder_fd, struct cskit_error *error)
+{
+	struct file_map data;
+	int ret = trace_map_file(trace, folder_fd, PERF_FOLDER_DATA, &data);
+
+	if (ret < 0)
+		return error_set(error, ret, TRACE_FORMS, PERF_FOLDER_DATA ": %s",
+				 file_strerror(ret));
+	return read_perf_data(trace, data, trace->path, error);
 }
 
 static int read_input(struct cskit_trace *trace, const struct trace_options *options,
@@ -118,7 +136,52 @@ static int read_input(struct cskit_trace *trace, const struct trace_options *opt
 		return read_file(trace, options, error);
 	if (folder_fd < 0 && !options->bundle)
 		return folder_fd;
+	if (!options->bundle && faccessat(folder_fd, SNAPSHOT_INDEX, F_OK, 0) < 0 &&
+	    errno == ENOENT)
+		return read_perf_folder(trace, folder_fd, error);
 	return read_snapshot(trace, (struct file_source){ options->bundle, folder_fd }, error);
+}
+
+static int tell_where_to_look(struct cskit_trace *trace, const struct trace_options *options,
+			      struct cskit_error *error)
+{
+	char *copy = arena_strdup(&trace->arena, trace->path);
+	struct stat status;
+
+	trace->library.nearby = copy ? dirname(copy) : NULL;
+	vector_foreach_item(root, &options->symfs) {
+		if (stat(root, &status) < 0 || !S_ISDIR(status.st_mode))
+			return error_set(error, -ENOTDIR, NULL, "--symfs %s: not a folder", root);
+		if (!string_list_add(&trace->arena, &trace->library.roots, root))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+static int read_with_code(struct cskit_trace *trace, const struct trace_options *options,
+			  struct cskit_error *error)
+{
+	struct given_image *images =
+		arena_alloc(&trace->arena, options->images.count, sizeof(*images));
+	struct given_image vmlinux = { 0 };
+
+	if (!images)
+		return error_no_memory(error);
+	for (size_t i = 0; i < options->images.count; i++) {
+		if (read_given_image(trace, "--image", options->images.items[i], &images[i],
+				     error) < 0)
+			return error->code;
+	}
+	if (options->vmlinux &&
+	    read_given_image(trace, "--vmlinux", options->vmlinux, &vmlinux, error) < 0)
+		return error->code;
+	if (read_input(trace, options, error) < 0)
+		return error_prefix(error, "%s", trace->path);
+	for (size_t i = 0; i < options->images.count; i++) {
+		if (!place_given_image(trace, &images[i]))
+			return error_no_memory(error);
+	}
+	return place_vmlinux(trace, &vmlinux) ? place_epochs(trace, error) : error_no_memory(error);
 }
 
 struct cskit_trace *trace_open(const char *path, const struct trace_options *options,
@@ -129,14 +192,9 @@ struct cskit_trace *trace_open(const char *path, const struct trace_options *opt
 	if (!trace)
 		return NULL;
 	trace->engine = options->engine;
-	vector_foreach_item(image, &options->images) {
-		if (read_given_image(trace, image, error) < 0)
-			return NULL;
-	}
-	if (read_input(trace, options, error) < 0) {
-		error_prefix(error, "%s", path);
+	if (tell_where_to_look(trace, options, error) < 0 ||
+	    read_with_code(trace, options, error) < 0)
 		return NULL;
-	}
 	if (options->tracers.count && !trace->is_bare)
 		trace_warn(trace, "--board is not used: the trace has its own settings");
 	return TAKE(trace);

@@ -14,6 +14,8 @@ struct known_tracer {
 struct trace_options {
 	enum engine_choice engine;
 	struct string_list images; /* "FILE" or "FILE@ADDRESS" */
+	struct string_list symfs;
+	const char *vmlinux; /* may have an address too */
 	VECTOR(struct known_tracer) tracers;
 	const struct bundle *bundle; /* read in place of the path; it must outlast the trace */
 };
@@ -22,9 +24,22 @@ struct trace_options {
 struct cskit_trace *trace_open(const char *path, const struct trace_options *options,
 			       struct cskit_error *error);
 
-/* The steps for a file that holds nothing but a sink's bytes, and for --image. */
+/* For a file that holds nothing but a sink's bytes. */
 int read_bare_buffer(struct cskit_trace *trace, struct file_map data,
 		     const struct trace_options *options, struct cskit_error *error);
-int read_given_image(struct cskit_trace *trace, const char *argument, struct cskit_error *error);
+
+struct given_image {
+	struct image *image;
+	uint64_t address;
+	bool has_address;
+};
+
+/* Before the trace is read, which may have a place for it. */
+int read_given_image(struct cskit_trace *trace, const char *option, const char *argument,
+		     struct given_image *given, struct cskit_error *error);
+/* Afterwards, these add code that every process has. False when memory runs out. */
+bool place_given_image(struct cskit_trace *trace, const struct given_image *given);
+bool place_vmlinux(struct cskit_trace *trace, const struct given_image *given);
+bool add_segments(struct cskit_trace *trace, struct image *image, uint64_t bias);
 
 #endif

@@ -79,7 +79,8 @@ static int compare_with_manifest(struct snapshot_input *input, struct trace_buff
 				   format_count(saved->bytes).text);
 		buffer->cuts.count = 0;
 		vector_foreach(segment, &saved->segments) {
-			struct buffer_cut cut = { (size_t)segment->offset, segment->start };
+			struct buffer_cut cut = { .position = (size_t)segment->offset,
+						  .cause = segment->start };
 
 			if (segment->offset < buffer->data.size &&
 			    !vector_push(&input->trace->arena, &buffer->cuts, cut))
@@ -181,7 +182,7 @@ int read_snapshot(struct cskit_trace *trace, struct file_source files, struct cs
 		if (add_buffer(&input, buffer) < 0)
 			return error->code;
 	}
-	if (map_code_files(&input) < 0 || read_thread_code(&input) < 0)
+	if (map_code_files(&input) < 0 || read_manifest_code(&input) < 0)
 		return error->code;
 	core_code = read_core_code(&input);
 	if (!core_code)
@@ -190,5 +191,5 @@ int read_snapshot(struct cskit_trace *trace, struct file_source files, struct cs
 		if (source->buffer && add_source(&input, source, core_code) < 0)
 			return error->code;
 	}
-	return order_execs(&input);
+	return 0;
 }

@@ -11,6 +11,7 @@
 struct code_file {
 	const char *path;
 	struct file_map map;
+	struct image *image;
 };
 
 struct snapshot_input {
@@ -31,13 +32,12 @@ int read_source_config(const struct snapshot_source *source, struct source_confi
 int map_snapshot_file(struct snapshot_input *input, const char *path, struct file_map *map);
 /* Maps every file of code once. One that is missing is a warning, and then has no bytes. */
 int map_code_files(struct snapshot_input *input);
-struct file_map code_file(const struct snapshot_input *input, const char *path);
+/* @path is one that the .ini files name. NULL when memory runs out. */
+struct image *code_file_image(struct snapshot_input *input, const char *path);
+/* Fills in trace->threads, and adds the kernel, from the manifest. */
+int read_manifest_code(struct snapshot_input *input);
 
 /* Returns one address space for each core, then one for a source that has no core. */
 const struct address_space *read_core_code(struct snapshot_input *input);
-/* Fills in trace->threads, and adds the kernel, from the manifest. */
-int read_thread_code(struct snapshot_input *input);
-/* Once all else is read, works out when each epoch of a thread begins. */
-int order_execs(struct snapshot_input *input);
 
 #endif

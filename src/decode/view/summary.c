@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/name_list.h"
 #include "common/number.h"
 #include "common/text.h"
 #include "decode/cursor.h"
@@ -103,6 +104,42 @@ static bool warn_of_misfits(struct summary *summary, const struct source_summary
 	return string_list_add(&summary->arena, &summary->warnings, text);
 }
 
+static bool lies_in_a_hole(const struct tally *tally, const struct absent_code *code)
+{
+	for (size_t i = 0; i < tally->hole_count; i++) {
+		if (tally->holes[i].lowest - code->start < code->end - code->start ||
+		    tally->holes[i].highest - code->start < code->end - code->start)
+			return true;
+	}
+	return false;
+}
+
+static struct name_list absent_files(const struct summary *summary)
+{
+	struct name_list names = { 0 };
+
+	vector_foreach(code, &summary->trace->absent) {
+		bool is_new = names.count < NAMES_SHOWN && lies_in_a_hole(&summary->total, code);
+
+		for (size_t i = 0; is_new && i < names.count; i++)
+			is_new = names.names[i] != code->path;
+		if (is_new)
+			name_list_add(&names, code->path);
+	}
+	return names;
+}
+
+static bool warn_of_absent_files(struct summary *summary)
+{
+	struct name_list names = absent_files(summary);
+	const char *text = arena_printf(
+		&summary->arena,
+		"code ran in %s, which could not be found; give it with --symfs or --image",
+		name_list_join(&names).text);
+
+	return !names.count || (text && vector_push(&summary->arena, &summary->warnings, text));
+}
+
 int summary_finish(struct summary *summary, struct cskit_error *error)
 {
 	keep_unclaimed_ids(summary);
@@ -111,5 +148,5 @@ int summary_finish(struct summary *summary, struct cskit_error *error)
 		if (!warn_of_misfits(summary, &summary->sources[i]))
 			return error_no_memory(error);
 	}
-	return 0;
+	return warn_of_absent_files(summary) ? 0 : error_no_memory(error);
 }

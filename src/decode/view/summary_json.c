@@ -93,7 +93,7 @@ void summary_add_json(const struct summary *summary, struct json root)
 	for (size_t i = 0; i < trace->sources.count; i++)
 		add_source(list, &summary->sources[i]);
 	list = json_add_array(root, "warnings");
-	vector_foreach_item(text, &trace->warnings)
+	vector_foreach_item(text, &trace->library.warnings)
 		json_add_string(list, NULL, text);
 	vector_foreach_item(text, &summary->warnings)
 		json_add_string(list, NULL, text);

@@ -1,6 +1,7 @@
 /*
  * A timestamp says that the events before it have happened, so each stretch is ordered by the
- * timestamp that ends it. Sources without timestamps come first, one after another.
+ * timestamp that ends it. Sources without timestamps come first, one after another, unless they
+ * come from perf, which says when each fragment ended.
  */
 #include "decode/view/timeline.h"
 
@@ -21,6 +22,7 @@ struct timeline {
 	struct summary *summary;
 	struct lane *spent; /* the one whose stretch was handed out last */
 	uint64_t bytes_done, bytes_in_all;
+	bool goes_by_fragments;
 	size_t lane_count;
 	struct lane lanes[];
 };
@@ -57,8 +59,32 @@ static int read_batch(struct timeline *timeline, struct lane *lane, struct cskit
 	return 0;
 }
 
+static int advance_by_fragment(struct timeline *timeline, struct lane *lane,
+			       struct cskit_error *error)
+{
+	lane->start = lane->end;
+	if (lane->cursor && read_batch(timeline, lane, error) < 0)
+		return error->code;
+	if (lane->cursor && cursor_stream(lane->cursor)->cut)
+		lane->time = cursor_stream(lane->cursor)->cut->until;
+	lane->end = lane->count;
+	return 0;
+}
+
+static bool has_only_fragments(const struct cskit_trace *trace)
+{
+	vector_foreach_item(source, &trace->sources) {
+		if (source_has_timestamps(source) || !source->buffer->cuts.count ||
+		    !source->buffer->cuts.items[0].data)
+			return false;
+	}
+	return true;
+}
+
 static int advance(struct timeline *timeline, struct lane *lane, struct cskit_error *error)
 {
+	if (timeline->goes_by_fragments)
+		return advance_by_fragment(timeline, lane, error);
 	lane->start = lane->end;
 	for (;;) {
 		while (lane->end < lane->count) {
@@ -84,6 +110,7 @@ struct timeline *timeline_new(struct summary *summary, struct cskit_error *error
 	if (!timeline)
 		return out_of_memory(error);
 	timeline->summary = summary;
+	timeline->goes_by_fragments = has_only_fragments(summary->trace);
 	timeline->lane_count = count;
 	for (size_t i = 0; i < count; i++) {
 		timeline->lanes[i].cursor = cskit_cursor_new(summary->trace, i, error);

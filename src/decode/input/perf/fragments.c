@@ -1,0 +1,306 @@
+/*
+ * An AUX record says that a sink has handed over a fragment of trace, and a payload holds the bytes
+ * of some fragments. A buffer is the fragments of one sink, or without frames those of one ring.
+ */
+#include "common/number.h"
+#include "common/snapshot/snapshot.h"
+#include "common/text.h"
+#include "decode/frames.h"
+#include "decode/input/perf/perf_input.h"
+
+#define AUX_FLAG_RAW 0x100
+#define SYNC_POINT "\0\0\0\0\0\0\0\0\0\0\0\x80"
+
+struct fragment {
+	struct buffer_cut cut;
+	size_t size;
+	bool is_raw;
+	int cpu;	/* or -1 */
+	uint64_t group; /* the same for those of one buffer */
+};
+
+struct cutter {
+	struct perf_input *input;
+	VECTOR(struct fragment) fragments;
+	bool follows_threads;
+	size_t records, truncated, collided, never_started, absent;
+};
+
+static uint32_t ring_of(const struct payload *payload)
+{
+	return payload->header.cpu < 0 ? payload->header.tid : (uint32_t)payload->header.cpu;
+}
+
+static int compare_payloads(const void *left, const void *right)
+{
+	const struct payload *a = left, *b = right;
+
+	return ring_of(a) != ring_of(b) ? COMPARE(ring_of(a), ring_of(b))
+					: COMPARE(a->header.offset, b->header.offset);
+}
+
+/* The last of @ring that starts before @end. */
+static struct payload *find_payload(const struct perf_input *input, uint32_t ring, uint64_t end)
+{
+	struct payload *payloads = input->payloads.items;
+	size_t low = 0;
+
+	for (size_t high = input->payloads.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (ring_of(&payloads[middle]) < ring ||
+		    (ring_of(&payloads[middle]) == ring && payloads[middle].header.offset < end))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && ring_of(&payloads[low - 1]) == ring ? &payloads[low - 1] : NULL;
+}
+
+static const struct perf_tracer *tracer_of(const struct perf_input *input, int cpu)
+{
+	vector_foreach(tracer, &input->tracers) {
+		if (cpu < 0 ? tracer->is_confirmed : tracer->cpu == cpu)
+			return tracer;
+	}
+	return input->tracers.items;
+}
+
+static bool add_fragment(struct cutter *cutter, const struct payload *payload,
+			 struct fragment fragment)
+{
+	struct perf_input *input = cutter->input;
+
+	/* Where a record does not say, the ring does: perf has a ring for each thread or each CPU.
+	 */
+	if (fragment.cpu < 0)
+		fragment.cpu = payload->header.cpu;
+	if (fragment.cut.thread == NO_TASK)
+		fragment.cut.thread = payload->header.tid;
+	fragment.group = !fragment.is_raw    ? tracer_of(input, fragment.cpu)->sink
+			 : fragment.cpu >= 0 ? (uint64_t)1 << 32 | (uint32_t)fragment.cpu
+					     : (uint64_t)2 << 32 | payload->header.tid;
+	if (!fragment.is_raw)
+		fragment.size -= fragment.size % FRAME_SIZE;
+	if (!fragment.is_raw &&
+	    frames_start_with_barrier((struct file_map){ fragment.cut.data, fragment.size }))
+		fragment.cut.cause = SEGMENT_WRAPPED;
+	return !fragment.size || vector_push(&input->arena, &cutter->fragments, fragment);
+}
+
+static void count_record(struct cutter *cutter, const struct task_event *aux)
+{
+	bool is_truncated = aux->flags & PERF_AUX_FLAG_TRUNCATED;
+
+	cutter->records += aux->length > 0;
+	cutter->truncated += is_truncated && aux->length;
+	cutter->never_started += is_truncated && !aux->length;
+	cutter->collided += !is_truncated && aux->flags & PERF_AUX_FLAG_COLLISION;
+}
+
+static bool take_aux(struct cutter *cutter, const struct task_event *aux)
+{
+	/* In snapshot mode the record gives the fragment's end. */
+	bool is_snapshot = aux->flags & PERF_AUX_FLAG_OVERWRITE;
+	uint64_t end = aux->offset + (is_snapshot ? 0 : aux->length),
+		 start = end - MIN(end, aux->length);
+	struct payload *payload = find_payload(
+		cutter->input, cutter->follows_threads ? aux->tid : (uint32_t)aux->cpu, end);
+	uint64_t first = payload ? payload->header.offset : 0;
+	bool has_lost =
+		aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION) || start < first;
+
+	count_record(cutter, aux);
+	start = MAX(start, first);
+	end = MIN(end, payload ? first + payload->data.size : 0);
+	if (start >= end) {
+		cutter->absent += aux->length && !is_snapshot;
+		return true;
+	}
+	payload->is_claimed = true;
+	return add_fragment(
+		cutter, payload,
+		(struct fragment){ .cut = { .cause = has_lost ? SEGMENT_WRAPPED : SEGMENT_FRESH,
+					    .data = payload->data.data + (start - first),
+					    .until = aux->time,
+					    .thread = aux->tid },
+				   .size = (size_t)(end - start),
+				   .is_raw = aux->flags & AUX_FLAG_RAW,
+				   .cpu = aux->cpu });
+}
+
+static bool take_unclaimed(struct cutter *cutter, const struct payload *payload)
+{
+	bool is_raw =
+		tracer_of(cutter->input, payload->header.cpu)->config.protocol == PROTOCOL_ETE &&
+		payload->data.size >= sizeof(SYNC_POINT) &&
+		memcmp(payload->data.data, SYNC_POINT, sizeof(SYNC_POINT) - 1) == 0;
+
+	return add_fragment(cutter, payload,
+			    (struct fragment){ .cut = { .data = payload->data.data,
+							.until = payload->time,
+							.thread = NO_TASK },
+					       .size = payload->data.size,
+					       .is_raw = is_raw,
+					       .cpu = -1 });
+}
+
+static int compare_fragments(const void *left, const void *right)
+{
+	const struct fragment *a = left, *b = right;
+
+	if (a->group != b->group)
+		return COMPARE(a->group, b->group);
+	return a->cut.until != b->cut.until ? COMPARE(a->cut.until, b->cut.until)
+					    : COMPARE(a->cut.data, b->cut.data);
+}
+
+static bool add_source(struct cskit_trace *trace, const struct perf_tracer *tracer, int cpu)
+{
+	static const char *const types[] = { [PROTOCOL_ETM3] = "ETM3",
+					     [PROTOCOL_PTM] = "PTM1",
+					     [PROTOCOL_ETM4] = "ETM4",
+					     [PROTOCOL_ETE] = "ETE" };
+	const char *prefix = tracer->config.protocol == PROTOCOL_ETE ? "ete" : "etm";
+	struct trace_source *source = arena_alloc(&trace->arena, 1, sizeof(*source));
+
+	if (!source)
+		return false;
+	*source = (struct trace_source){
+		.index = trace->sources.count,
+		.name = cpu >= 0 ? arena_printf(&trace->arena, "%s%d", prefix, cpu)
+				 : arena_printf(&trace->arena, "%s-%zu", prefix,
+						trace->sources.count),
+		.type = types[tracer->config.protocol],
+		.cpu = cpu,
+		.buffer = *vector_last(&trace->buffers),
+		.config = tracer->config,
+		.code = &trace->given_code,
+	};
+	return source->name && vector_push(&trace->arena, &trace->sources, source);
+}
+
+/* Once the kernel hands out IDs, a CPU without one has not traced, and perf's guess may clash. */
+static bool add_sources(const struct perf_input *input, const struct fragment *first)
+{
+	if (first->is_raw)
+		return add_source(input->trace, tracer_of(input, first->cpu), first->cpu);
+	vector_foreach(tracer, &input->tracers) {
+		if (tracer->sink == first->group &&
+		    (tracer->is_confirmed || !input->has_confirmed_ids) &&
+		    !add_source(input->trace, tracer, tracer->cpu))
+			return false;
+	}
+	return true;
+}
+
+static bool add_buffer(const struct perf_input *input, const struct fragment *first)
+{
+	struct cskit_trace *trace = input->trace;
+	struct trace_buffer *buffer = arena_alloc(&trace->arena, 1, sizeof(*buffer));
+
+	if (!buffer || !vector_push(&trace->arena, &trace->buffers, buffer))
+		return false;
+	buffer->index = trace->buffers.count - 1;
+	buffer->name = arena_printf(&trace->arena, "aux%zu", buffer->index);
+	buffer->framed = !first->is_raw;
+	return buffer->name && add_sources(input, first);
+}
+
+static int fill_buffers(const struct cutter *cutter)
+{
+	struct cskit_trace *trace = cutter->input->trace;
+
+	vector_foreach(fragment, &cutter->fragments) {
+		bool is_first = fragment == cutter->fragments.items ||
+				fragment[-1].group != fragment->group;
+		struct trace_buffer *buffer;
+
+		if (is_first && trace->buffers.count == SNAPSHOT_MAX_BUFFERS)
+			return error_set(cutter->input->error, -E2BIG, NULL,
+					 "it has more rings than the limit of %d",
+					 SNAPSHOT_MAX_BUFFERS);
+		if (is_first && !add_buffer(cutter->input, fragment))
+			return error_no_memory(cutter->input->error);
+		buffer = *vector_last(&trace->buffers);
+		fragment->cut.position = buffer->data.size;
+		fragment->cut.since = is_first ? 0 : fragment[-1].cut.until;
+		buffer->data.size += fragment->size;
+		buffer->wrapped |= fragment->cut.cause == SEGMENT_WRAPPED;
+		if (!vector_push(&trace->arena, &buffer->cuts, fragment->cut))
+			return error_no_memory(cutter->input->error);
+	}
+	return 0;
+}
+
+static void explain_losses(const struct cutter *cutter)
+{
+	struct cskit_trace *trace = cutter->input->trace;
+	struct number_text all = format_count(cutter->records);
+
+	if (cutter->truncated)
+		trace_warn(
+			trace,
+			"%s of %s AUX records are truncated, which perf calls \"AUX data lost\": the "
+			"program ran on for longer than the buffer lasts, so only the end of each is "
+			"left, and tracing paused until perf had emptied it. Record with a larger "
+			"-m ,SIZE or with --filter",
+			format_count(cutter->truncated).text, all.text);
+	if (cutter->collided)
+		trace_warn(
+			trace,
+			"in %s of %s AUX records the TRBE filled its buffer, so a little trace is lost at each",
+			format_count(cutter->collided).text, all.text);
+	if (cutter->never_started)
+		trace_warn(
+			trace,
+			"tracing could not start %s time%s: the sink was in use or had no room, or the "
+			"tracer lacks an option that was asked for",
+			format_count(cutter->never_started).text, plural(cutter->never_started));
+	if (cutter->absent)
+		trace_warn(trace, "the trace of %s of %s AUX records is not in the file",
+			   format_count(cutter->absent).text, all.text);
+}
+
+/* Records may overlap, but not so as to make the trace many times the size of the file. */
+static bool fits_payloads(const struct cutter *cutter)
+{
+	uint64_t held = 0, claimed = 0;
+
+	vector_foreach(payload, &cutter->input->payloads)
+		held += payload->data.size;
+	vector_foreach(fragment, &cutter->fragments)
+		claimed += fragment->size;
+	return claimed <= 2 * held && claimed <= SIZE_MAX / 2;
+}
+
+int read_perf_buffers(struct perf_input *input)
+{
+	struct cutter cutter = { .input = input,
+				 .follows_threads = input->payloads.count &&
+						    input->payloads.items[0].header.cpu < 0 };
+
+	vector_sort(&input->payloads, compare_payloads);
+	vector_foreach(kept, &input->events) {
+		if (kept->event.type == TASK_AUX && !take_aux(&cutter, &kept->event))
+			return error_no_memory(input->error);
+	}
+	vector_foreach(payload, &input->payloads) {
+		if (!payload->is_claimed && !take_unclaimed(&cutter, payload))
+			return error_no_memory(input->error);
+	}
+	if (!fits_payloads(&cutter))
+		return error_set(input->error, -EINVAL, NULL,
+				 "its AUX records name the same trace over and over");
+	if (cutter.absent && !cutter.fragments.count)
+		return error_set(input->error, -ENODATA,
+				 input->reader.is_cut_off
+					 ? "record again, and let perf end by itself"
+					 : "record again, with a larger buffer for the recorder",
+				 "its %s AUX record%s tell of trace that is not in the file%s",
+				 format_count(cutter.absent).text, plural(cutter.absent),
+				 input->reader.is_cut_off ? ", which is cut off" : "");
+	explain_losses(&cutter);
+	vector_sort(&cutter.fragments, compare_fragments);
+	return fill_buffers(&cutter);
+}

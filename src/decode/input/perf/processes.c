@@ -1,0 +1,204 @@
+/* Goes through perf's forks, execs and mappings, to list the address spaces as a capture would. */
+#include "common/text.h"
+#include "decode/input/history.h"
+#include "decode/input/perf/perf_input.h"
+
+#define KERNEL_PREFIX "[kernel.kallsyms]"
+#define MAX_MAPPINGS_OF_A_PROCESS 8192
+#define MAX_REMAPS_OF_A_PROCESS 64
+#define MAX_ENTRIES (4 * MIB) /* of threads and mappings, over all address spaces */
+
+struct space {
+	struct manifest_process listed;
+	unsigned int remaps;
+};
+
+struct replay {
+	struct perf_input *input;
+	struct arena *arena;
+	struct manifest manifest;
+	VECTOR(struct birth) births;
+	VECTOR(struct image *) images;
+	struct number_map spaces,
+		threads;	   /* the latest space of each process, and of each thread */
+	struct number_map indexes; /* from an image to its index */
+	size_t entries;
+};
+
+static bool add_thread(struct replay *replay, struct space *space, uint32_t tid)
+{
+	if (tid == NO_TASK || number_map_get(&replay->threads, tid) == space)
+		return true;
+	replay->entries++;
+	return number_map_put(replay->arena, &replay->threads, tid, space) &&
+	       vector_push(replay->arena, &space->listed.threads, tid);
+}
+
+static struct space *begin_space(struct replay *replay, const struct task_event *event,
+				 const char *name)
+{
+	struct space *space = arena_alloc(replay->arena, 1, sizeof(*space));
+	struct birth birth = { event->time, event->type == TASK_EXEC };
+
+	if (!space || !vector_push(replay->arena, &replay->manifest.processes, &space->listed) ||
+	    !vector_push(replay->arena, &replay->births, birth) ||
+	    !number_map_put(replay->arena, &replay->spaces, event->pid, space))
+		return NULL;
+	space->listed.pid = event->pid;
+	space->listed.name = name;
+	return add_thread(replay, space, event->pid) ? space : NULL;
+}
+
+static bool add_mapping(struct replay *replay, struct space *space, struct mapping mapping)
+{
+	if (mapping.start >= mapping.end)
+		return true;
+	replay->entries++;
+	return vector_push(replay->arena, &space->listed.mappings, mapping);
+}
+
+/* Copies the mappings of @old, less what lies from @start to @end. */
+static bool inherit(struct replay *replay, struct space *space, const struct space *old,
+		    uint64_t start, uint64_t end)
+{
+	vector_foreach(mapping, &old->listed.mappings) {
+		struct mapping below = *mapping, above = *mapping;
+
+		below.end = MIN(mapping->end, start);
+		above.start = MAX(mapping->start, end);
+		above.offset += above.start - mapping->start;
+		if (!add_mapping(replay, space, below) || !add_mapping(replay, space, above))
+			return false;
+	}
+	return true;
+}
+
+static bool replaces_code(const struct space *space, const struct mapping *new)
+{
+	vector_foreach(old, &space->listed.mappings) {
+		if (old->start < new->end &&new->start < old->end &&
+		    (old->image != new->image ||
+		     old->start - old->offset != new->start - new->offset))
+			return true;
+	}
+	return false;
+}
+
+static struct space *remap(struct replay *replay, const struct space *old,
+			   const struct task_event *event, const struct mapping *mapping)
+{
+	struct space *space = begin_space(replay, event, old->listed.name);
+
+	if (!space || !inherit(replay, space, old, mapping->start, mapping->end))
+		return NULL;
+	space->remaps = old->remaps + 1;
+	vector_foreach(thread, &old->listed.threads) {
+		if (!add_thread(replay, space, *thread))
+			return NULL;
+	}
+	return space;
+}
+
+static bool find_image(struct replay *replay, const struct side_event *map, size_t *index)
+{
+	const char *build_id = map->build_id
+				       ? map->build_id
+				       : facts_build_id(&replay->input->reader.facts, &map->event);
+	struct image *image =
+		library_find(&replay->input->trace->library, map->event.name, build_id);
+	size_t *known = number_map_get(&replay->indexes, (uintptr_t)image);
+
+	if (image && !known) {
+		known = arena_alloc(replay->arena, 1, sizeof(*known));
+		if (!known ||
+		    !number_map_put(replay->arena, &replay->indexes, (uintptr_t)image, known) ||
+		    !vector_push(replay->arena, &replay->images, image))
+			return false;
+		*known = replay->images.count - 1;
+	}
+	*index = known ? *known : 0;
+	return known;
+}
+
+static bool take_map(struct replay *replay, struct space *space, const struct side_event *map)
+{
+	const struct task_event *event = &map->event;
+	struct mapping mapping = { event->address, event->address + event->length, event->offset,
+				   0 };
+
+	if ((event->name[0] != '/' || event->name[1] == '/') && !text_equal(event->name, "[vdso]"))
+		return true;
+	if (space->listed.mappings.count >= MAX_MAPPINGS_OF_A_PROCESS) {
+		trace_warn(replay->input->trace,
+			   "%s has more mappings than the limit of %d, and the rest are left out",
+			   space->listed.name, MAX_MAPPINGS_OF_A_PROCESS);
+		return true;
+	}
+	if (!find_image(replay, map, &mapping.image))
+		return false;
+	if (space->remaps < MAX_REMAPS_OF_A_PROCESS && replaces_code(space, &mapping))
+		space = remap(replay, space, event, &mapping);
+	return space && add_mapping(replay, space, mapping);
+}
+
+/* Its name ends in that of a symbol, and its offset is where that symbol was. */
+static void take_kernel_map(struct replay *replay, const struct task_event *event)
+{
+	struct cskit_trace *trace = replay->input->trace;
+	const char *build_id = facts_build_id(&replay->input->reader.facts, event), *symbol;
+
+	if (!text_starts_with(event->name, KERNEL_PREFIX))
+		return;
+	symbol = event->name + strlen(KERNEL_PREFIX);
+	trace->kernel_anchor = (struct kernel_anchor){
+		.symbol = symbol[0] && event->address ? arena_strdup(&trace->arena, symbol) : NULL,
+		.address = event->offset ? event->offset : event->address,
+		.build_id = build_id ? arena_strdup(&trace->arena, build_id) : NULL,
+	};
+}
+
+static bool take_event(struct replay *replay, const struct side_event *kept)
+{
+	const struct task_event *event = &kept->event;
+	struct space *space = number_map_get(&replay->spaces, event->pid);
+	const struct space *parent = number_map_get(&replay->spaces, event->parent_pid);
+	bool names_process = event->pid == event->tid &&
+			     (event->type == TASK_EXEC || event->type == TASK_RENAME);
+
+	if (event->pid == NO_TASK) {
+		if (event->type == TASK_MAP)
+			take_kernel_map(replay, event);
+		return true;
+	}
+	if (event->type == TASK_FORK && event->pid != event->parent_pid &&
+	    event->pid == event->tid) {
+		space = begin_space(replay, event, parent ? parent->listed.name : "?");
+		return space && (!parent || inherit(replay, space, parent, 0, 0));
+	}
+	if (!space || event->type == TASK_EXEC)
+		space = begin_space(replay, event, "?");
+	if (!space || !add_thread(replay, space, event->tid))
+		return false;
+	if (names_process &&
+	    !(space->listed.name = arena_strdup(&replay->input->trace->arena, event->name)))
+		return false;
+	return event->type != TASK_MAP || take_map(replay, space, kept);
+}
+
+int read_perf_processes(struct perf_input *input)
+{
+	struct replay replay = { .input = input, .arena = &input->arena };
+
+	replay.manifest.thread_ids = input->trace->thread_ids;
+	vector_foreach(kept, &input->events) {
+		if (!take_event(&replay, kept))
+			return error_no_memory(input->error);
+		if (replay.entries > MAX_ENTRIES)
+			return error_set(input->error, -E2BIG, "record fewer processes",
+					 "it has more mappings than the limit of %zu", MAX_ENTRIES);
+	}
+	return read_thread_code(input->trace,
+				&(struct process_history){ &replay.manifest, replay.images.items,
+							   replay.births.items },
+				input->error);
+}

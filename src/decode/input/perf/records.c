@@ -1,0 +1,186 @@
+/* One pass over the file, which keeps what the later steps need. */
+#include <fcntl.h>
+#include <limits.h>
+
+#include "common/number.h"
+#include "common/text.h"
+#include "decode/input/open.h"
+#include "decode/input/perf/perf_input.h"
+
+#define RECORD_TIME_CONV 79
+#define NANOSECONDS 1e9
+
+struct pass {
+	size_t sequence;
+	uint64_t latest_time, lost, malformed;
+	double counter_hz;
+	bool has_spe;
+};
+
+static void perf_input_clear(struct perf_input *input)
+{
+	perf_reader_clear(&input->reader);
+	arena_clear(&input->arena);
+}
+
+static int keep_event(struct perf_input *input, struct pass *pass, const struct perf_record *record)
+{
+	struct side_event kept = { .sequence = ++pass->sequence };
+	struct task_event *event = &kept.event;
+
+	if (!perf_read_task_event(record, event)) {
+		pass->malformed++;
+		return 0;
+	}
+	pass->lost += event->type == TASK_LOST ? event->length : 0;
+	if (event->type == TASK_OTHER || event->type == TASK_LOST || event->type == TASK_SWITCH ||
+	    event->is_data)
+		return 0;
+	if (!record->attr || !record->attr->sample_id_all ||
+	    !(record->attr->sample_type & PERF_SAMPLE_TIME))
+		event->time = kept.sequence;
+	pass->latest_time = MAX(pass->latest_time, event->time);
+	if (event->build_id.size)
+		kept.build_id = facts_build_id(&input->reader.facts, event);
+	event->build_id.size = 0;
+	if (event->name && !(event->name = arena_strdup(&input->arena, event->name)))
+		return error_no_memory(input->error);
+	return vector_push(&input->arena, &input->events, kept) ? 0 : error_no_memory(input->error);
+}
+
+static int keep_payload(struct perf_input *input, struct pass *pass, struct perf_record *record)
+{
+	struct payload payload = { .data = record->payload, .time = pass->latest_time };
+
+	if (!TAKE_FIELD(&record->body, payload.header) || payload.header.offset > INT64_MAX) {
+		pass->malformed++;
+		return 0;
+	}
+	return vector_push(&input->arena, &input->payloads, payload)
+		       ? 0
+		       : error_no_memory(input->error);
+}
+
+/* perf's clock is the counter's ticks times a fraction. */
+static void read_counter_rate(struct pass *pass, struct file_map body)
+{
+	uint64_t shift, multiplier;
+
+	if (TAKE_FIELD(&body, shift) && TAKE_FIELD(&body, multiplier) && multiplier && shift < 64)
+		pass->counter_hz =
+			NANOSECONDS * (double)((uint64_t)1 << shift) / (double)multiplier;
+}
+
+static int take_record(struct perf_input *input, struct pass *pass, struct perf_record *record)
+{
+	uint32_t kind[2];
+
+	if (input->events.count + input->payloads.count > MAX_PERF_RECORDS)
+		return error_set(input->error, -E2BIG, "record for less time",
+				 "it has more records of trace and processes than the limit of %s",
+				 format_count(MAX_PERF_RECORDS).text);
+	if (record->type == RECORD_AUXTRACE)
+		return keep_payload(input, pass, record);
+	if (record->type == RECORD_TIME_CONV)
+		read_counter_rate(pass, record->body);
+	if (record->type != RECORD_AUXTRACE_INFO)
+		return keep_event(input, pass, record);
+	if (!TAKE_FIELD(&record->body, kind))
+		return 0;
+	pass->has_spe |= kind[0] == AUXTRACE_SPE;
+	return kind[0] == AUXTRACE_CORESIGHT && !input->tracers.count
+		       ? read_perf_tracers(input, record->body)
+		       : 0;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct side_event *a = left, *b = right;
+
+	return a->event.time != b->event.time ? COMPARE(a->event.time, b->event.time)
+					      : COMPARE(a->sequence, b->sequence);
+}
+
+static void warn_of_losses(const struct perf_input *input, const struct pass *pass)
+{
+	if (input->reader.is_cut_off)
+		trace_warn(
+			input->trace,
+			"the file is cut off, or perf was killed: what it holds is decoded, but without "
+			"build IDs the code cannot be checked");
+	if (pass->lost)
+		trace_warn(
+			input->trace,
+			"perf lost %s record%s, so trace or mappings may be missing; record with a larger -m",
+			format_count(pass->lost).text, plural(pass->lost));
+	if (pass->malformed)
+		trace_warn(input->trace, "%s malformed record%s left out",
+			   format_count(pass->malformed).text,
+			   pass->malformed == 1 ? " is" : "s are");
+}
+
+static int read_records(struct perf_input *input)
+{
+	struct cskit_trace *trace = input->trace;
+	struct perf_record record;
+	struct pass pass = { 0 };
+	int ret;
+
+	while ((ret = perf_reader_next(&input->reader, &record, input->error)) > 0) {
+		if (take_record(input, &pass, &record) < 0)
+			return input->error->code;
+	}
+	if (ret == -EINVAL && input->payloads.count)
+		trace_warn(trace, "%s; what follows it is not read", input->error->cause);
+	else if (ret < 0)
+		return ret;
+	if (!input->tracers.count)
+		return error_set(
+			input->error, -EINVAL,
+			pass.has_spe ? "'cskit mem report' reads that" : "record with -e cs_etm//",
+			pass.has_spe		   ? "it has SPE samples, and no CoreSight trace"
+			: input->reader.is_cut_off ? "it is cut off before any CoreSight trace"
+						   : "it has no CoreSight trace");
+	warn_of_losses(input, &pass);
+	if (trace->clock != TRACE_CLOCK_UNKNOWN)
+		trace->clock_hz = pass.counter_hz;
+	vector_sort(&input->events, compare_times);
+	return 0;
+}
+
+static struct image *read_beside(struct cskit_trace *trace, const char *folder, const char *name)
+{
+	struct file_map contents;
+	char path[PATH_MAX];
+
+	text_format(path, sizeof(path), "%s/kcore_dir/%s", folder, name);
+	return trace_map_file(trace, AT_FDCWD, path, &contents) == 0
+		       ? library_add(&trace->library, "[kernel]", NULL, contents)
+		       : NULL;
+}
+
+/* The copy is an ELF core, whose addresses are the running ones, as are those of its symbols. */
+static bool add_kcore(struct cskit_trace *trace, const char *folder)
+{
+	struct image *code = folder ? read_beside(trace, folder, "kcore") : NULL;
+
+	if (!code || !code->is_elf)
+		return true;
+	code->is_elf = false;
+	code->named_by = read_beside(trace, folder, "kallsyms");
+	if (code->named_by)
+		code->named_by->is_kallsyms = true;
+	return add_segments(trace, code, 0);
+}
+
+int read_perf_data(struct cskit_trace *trace, struct file_map data, const char *folder,
+		   struct cskit_error *error)
+{
+	AUTO_CLEAR(perf_input) input = { .trace = trace, .error = error };
+
+	if (perf_reader_open(&input.reader, data, true, error) < 0 || read_records(&input) < 0 ||
+	    correct_perf_tracers(&input) < 0 || read_perf_buffers(&input) < 0 ||
+	    read_perf_processes(&input) < 0)
+		return error->code;
+	return add_kcore(trace, folder) ? 0 : error_no_memory(error);
+}

@@ -1,0 +1,73 @@
+#include "image/image.h"
+
+#if WITH_DEMANGLE
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+#endif
+
+#include "common/cleanup.h"
+#include "image/library.h"
+
+/* The demangler recurses, and its output can double with every few bytes. */
+#define LONGEST_MANGLED_NAME 2048
+
+static struct file_map debug_file_of(struct image *image)
+{
+	if (!image->has_sought_debug_file)
+		image->debug_file = library_find_debug_file(image->library, image);
+	image->has_sought_debug_file = true;
+	return image->debug_file;
+}
+
+const struct symbol_table *image_symbols(struct image *image)
+{
+	struct arena *arena = &image->library->arena;
+
+	image = image->named_by ? image->named_by : image;
+	if (!image->has_read_symbols && image->is_kallsyms)
+		symbols_read_kallsyms(arena, image->contents, &image->symbols);
+	if (!image->has_read_symbols && image->is_elf) {
+		symbols_read_elf(arena, debug_file_of(image), &image->symbols);
+		if (!image->symbols.symbols.count)
+			symbols_read_elf(arena, image->contents, &image->symbols);
+	}
+	image->has_read_symbols = true;
+	return &image->symbols;
+}
+
+const struct line_table *image_lines(struct image *image)
+{
+	struct cskit_error error;
+
+	if (!image->has_read_lines && image->is_elf &&
+	    lines_read(&image->library->arena,
+		       debug_file_of(image).size ? image->debug_file : image->contents,
+		       &image->lines, &error) < 0)
+		library_warn(image->library, "%s has no source lines: %s", image->path,
+			     error.cause);
+	image->has_read_lines = true;
+	return &image->lines;
+}
+
+static char *demangle(const char *name)
+{
+#if WITH_DEMANGLE
+	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') &&
+	    strlen(name) <= LONGEST_MANGLED_NAME)
+		return cplus_demangle(name, DMGL_AUTO);
+#endif
+	(void)name;
+	return NULL;
+}
+
+const char *image_symbol_name(struct image *image, const struct symbol *symbol)
+{
+	struct symbol *own = (struct symbol *)symbol;
+
+	if (!own->shown_as) {
+		AUTO_FREE char *plain = demangle(own->name);
+
+		own->shown_as = plain ? arena_strdup(&image->library->arena, plain) : own->name;
+	}
+	return own->shown_as ? own->shown_as : own->name;
+}

@@ -1,0 +1,53 @@
+/* Finds, on this machine, the files that ran on another, and keeps them. */
+#ifndef IMAGE_LIBRARY_H
+#define IMAGE_LIBRARY_H
+
+#include "image/image.h"
+
+#define MAX_WARNINGS 20
+#define MAX_IMAGES 16384
+
+/* All zeros looks only in the usual places. */
+struct image_library {
+	struct arena arena;
+	struct string_list roots; /* --symfs */
+	const char *nearby;	  /* the folder of the recording; may be NULL */
+	bool only_arm; /* so that this machine's own /bin/sh is not taken for the board's */
+
+	VECTOR(struct image *) given; /* by the user: these come first */
+	void *by_name;		      /* a tsearch() tree of those that have been asked for */
+	size_t count;
+	VECTOR(struct file_map) maps;
+	struct string_list warnings;
+};
+
+/* These return NULL when memory runs out. */
+
+/* For bytes that are at hand, and outlast the library. @build_id may be NULL. */
+struct image *library_add(struct image_library *library, const char *path, const char *build_id,
+			  struct file_map contents);
+/*
+ * Looks among the given files, under each root, in perf's build-ID cache, at @path itself and
+ * nearby. A file with another build ID is passed over with a warning. If none will do, the image
+ * has no contents. @build_id may be NULL.
+ */
+struct image *library_find(struct image_library *library, const char *path, const char *build_id);
+
+/* For a copy that came with the trace. If it is empty, or of another build, this looks on. */
+struct image *library_adopt(struct image_library *library, const char *path, const char *build_id,
+			    struct file_map contents);
+
+/* Maps a file that the user has named. Fails if it cannot be read. */
+struct image *library_give(struct image_library *library, const char *path,
+			   struct cskit_error *error);
+
+/* Another file of the same build that may have more symbols and lines; empty if there is none. */
+struct file_map library_find_debug_file(struct image_library *library, const struct image *image);
+/* Older tools pad a short ID with zeros. */
+bool build_ids_match(const char *one, const char *other);
+
+/* Repeats, and any past MAX_WARNINGS, are dropped. */
+PRINTF_LIKE(2) void library_warn(struct image_library *library, const char *format, ...);
+void image_library_clear(struct image_library *library);
+
+#endif

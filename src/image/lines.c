@@ -1,0 +1,141 @@
+#include "image/lines.h"
+
+#include <search.h>
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "common/cleanup.h"
+#include "common/lazy_library.h"
+#include "common/text.h"
+
+#define LIBDW_FUNCTIONS(F)                                                                         \
+	F(dwarf_, attr)                                                                            \
+	F(dwarf_, begin_elf) F(dwarf_, end) F(dwarf_, formstring) F(dwarf_, get_units)             \
+		F(dwarf_, getsrclines) F(dwarf_, lineaddr) F(dwarf_, lineendsequence)              \
+			F(dwarf_, lineno) F(dwarf_, linesrc) F(dwarf_, onesrcline)
+
+DEFINE_LAZY_LIBRARY(libdw, "libdw.so.1", LIBDW_FUNCTIONS);
+
+struct line_reader {
+	struct libdw lib;
+	struct arena *arena;
+	struct line_table *table;
+	void *files; /* a tsearch() tree of their names */
+	const char *folder, *last_source, *last_file;
+};
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+static const char *file_named(struct line_reader *reader, const char *source)
+{
+	bool is_relative = source[0] != '/' && reader->folder;
+	AUTO_FREE char *path = NULL;
+	const char **found;
+
+	if (source == reader->last_source)
+		return reader->last_file;
+	if (asprintf(&path, "%s%s%s", is_relative ? reader->folder : "", is_relative ? "/" : "",
+		     source) < 0) {
+		path = NULL;
+		return NULL;
+	}
+	found = tfind(path, &reader->files, compare_names);
+	reader->last_source = source;
+	reader->last_file = found ? *found : arena_strdup(reader->arena, path);
+	return reader->last_file && tsearch(reader->last_file, &reader->files, compare_names)
+		       ? reader->last_file
+		       : NULL;
+}
+
+/* libdw sorts a unit's rows by address, so each lasts until the next. */
+static bool read_unit(struct line_reader *reader, Dwarf_Die *unit)
+{
+	const struct libdw *lib = &reader->lib;
+	Dwarf_Attribute attribute;
+	Dwarf_Lines *lines;
+	size_t count;
+
+	if (lib->getsrclines(unit, &lines, &count) != 0)
+		return true;
+	reader->folder = lib->formstring(lib->attr(unit, DW_AT_comp_dir, &attribute));
+	reader->last_source = NULL;
+	for (size_t i = 0; i + 1 < count; i++) {
+		Dwarf_Line *line = lib->onesrcline(lines, i);
+		const char *source = lib->linesrc(line, NULL, NULL);
+		Dwarf_Addr start, end;
+		bool is_end;
+		int number;
+
+		if (!source || lib->lineendsequence(line, &is_end) || is_end ||
+		    lib->lineno(line, &number) || number <= 0 || lib->lineaddr(line, &start) ||
+		    lib->lineaddr(lib->onesrcline(lines, i + 1), &end) || end <= start)
+			continue;
+		source = file_named(reader, source);
+		if (!source ||
+		    !vector_push(reader->arena, &reader->table->rows,
+				 (struct line_row){ start, end, source, (uint32_t)number }))
+			return false;
+	}
+	return true;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct line_row *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+static void leave_to_arena(void *name)
+{
+	(void)name;
+}
+
+int lines_read(struct arena *arena, struct file_map file, struct line_table *table,
+	       struct cskit_error *error)
+{
+	struct line_reader reader = { .arena = arena, .table = table };
+	/* libelf writes to the section headers when it unpacks a compressed section. */
+	AUTO_FREE char *copy = malloc(file.size + 1);
+	bool had_memory = true;
+	Dwarf_Half version;
+	Dwarf_Die unit;
+	Dwarf *dwarf;
+	Elf *elf;
+
+	if (!copy)
+		return error_no_memory(error);
+	if (libdw_load(&reader.lib, error) < 0)
+		return error->code;
+	elf_version(EV_CURRENT);
+	elf = elf_memory(memcpy(copy, file.data, file.size), file.size);
+	dwarf = elf ? reader.lib.begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	for (Dwarf_CU *at = NULL;
+	     dwarf && had_memory &&
+	     reader.lib.get_units(dwarf, at, &at, &version, NULL, &unit, NULL) == 0;) {
+		table->dwarf_version = MAX(table->dwarf_version, version);
+		had_memory = read_unit(&reader, &unit);
+	}
+	reader.lib.end(dwarf);
+	elf_end(elf);
+	tdestroy(reader.files, leave_to_arena);
+	vector_sort(&table->rows, compare_rows);
+	return had_memory ? 0 : error_no_memory(error);
+}
+
+static int compare_with_address(const void *key, const void *element)
+{
+	const struct line_row *row = element;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < row->start ? -1 : address >= row->end;
+}
+
+const struct line_row *lines_at(const struct line_table *table, uint64_t address)
+{
+	return vector_search(&table->rows, &address, compare_with_address);
+}

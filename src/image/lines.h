@@ -1,0 +1,27 @@
+/* Which source line each instruction came from, by DWARF's line table. */
+#ifndef IMAGE_LINES_H
+#define IMAGE_LINES_H
+
+#include "common/error.h"
+#include "common/file.h"
+#include "common/vector.h"
+
+struct line_row {
+	uint64_t start, end; /* as the file was linked */
+	const char *file;    /* rows of one file share this pointer within a table */
+	uint32_t line;
+};
+
+/* All zeros is an empty one. */
+struct line_table {
+	VECTOR(struct line_row) rows; /* by address; none is empty */
+	unsigned int dwarf_version;   /* the highest of its units; 0 without any */
+};
+
+/* A file with no line table gives an empty one. */
+int lines_read(struct arena *arena, struct file_map file, struct line_table *table,
+	       struct cskit_error *error);
+/* NULL if none covers @address. */
+const struct line_row *lines_at(const struct line_table *table, uint64_t address);
+
+#endif

@@ -1,0 +1,36 @@
+/* What a perf.data file says of its events, its machine and its files of code. */
+#ifndef PERF_FACTS_H
+#define PERF_FACTS_H
+
+#include "common/number_map.h"
+#include "common/vector.h"
+#include "perf/record.h"
+
+#define MAX_PERF_EVENTS 4096
+
+struct known_build_id {
+	const char *path, *build_id; /* the latter in hex */
+};
+
+/* All zeros knows nothing. */
+struct perf_facts {
+	struct arena arena;
+	VECTOR(struct perf_event_attr *) attrs;
+	struct number_map attrs_by_id;
+	VECTOR(struct known_build_id) build_ids;
+	bool build_ids_are_sorted;
+	const char *architecture, *cpu_id; /* "aarch64", and there its MIDR in hex; may be NULL */
+};
+
+/* These return false when memory runs out, and pass over what is malformed. */
+bool facts_add_event(struct perf_facts *facts, struct file_map attr, struct file_map ids);
+bool facts_add_feature(struct perf_facts *facts, uint64_t feature, struct file_map contents);
+/* Takes what @record says, if it is one that stands for a part of the header in a pipe. */
+bool facts_add_record(struct perf_facts *facts, const struct perf_record *record);
+
+const struct perf_event_attr *facts_event_of(const struct perf_facts *facts,
+					     const struct perf_record *record);
+/* The build ID of a TASK_MAP's file, in hex; NULL if it is not known. */
+const char *facts_build_id(struct perf_facts *facts, const struct task_event *map);
+
+#endif

@@ -1,0 +1,233 @@
+#include "perf/reader.h"
+
+#include <inttypes.h>
+
+#include "common/number.h"
+
+#define PIPE_HEADER_SIZE 16
+#define FEATURE_COUNT 256
+#define WINDOW_SIZE (256 * KIB)
+/* A file may unpack to this many times its size, and a little. perf's own reach about 20. */
+#define MAX_EXPANSION 1000
+
+struct section {
+	uint64_t offset, size;
+};
+
+struct file_header {
+	uint64_t magic, size, attr_size;
+	struct section attrs, data, unused;
+	uint64_t features[FEATURE_COUNT / 64];
+};
+
+/* As much of it as the file has. */
+static struct file_map part_of(struct file_map file, struct section section)
+{
+	size_t offset = (size_t)MIN(section.offset, file.size);
+
+	return (struct file_map){ file.data + offset,
+				  (size_t)MIN(section.size, file.size - offset) };
+}
+
+static int read_events(struct perf_reader *reader, struct file_map file,
+		       const struct file_header *header, struct cskit_error *error)
+{
+	struct file_map list = part_of(file, header->attrs);
+	size_t size = (size_t)MIN(header->attr_size, list.size), ids_left = file.size;
+	struct section ids;
+
+	if (header->attr_size > list.size || size < PERF_ATTR_SIZE_VER0 + sizeof(ids))
+		return error_set(error, -EINVAL, NULL, "its header lists no event, or is cut off");
+	for (size_t at = 0; at + size <= list.size; at += size) {
+		memcpy(&ids, list.data + at + size - sizeof(ids), sizeof(ids));
+		ids.size = MIN(ids.size, ids_left);
+		ids_left -= (size_t)ids.size;
+		if (!facts_add_event(&reader->facts,
+				     (struct file_map){ list.data + at, size - sizeof(ids) },
+				     part_of(file, ids)))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+static bool read_features(struct perf_reader *reader, struct file_map file,
+			  const struct file_header *header)
+{
+	struct file_map table =
+		part_of(file, (struct section){ reader->offset + reader->rest.size, UINT64_MAX });
+	struct section section;
+
+	for (unsigned int feature = 0; feature < FEATURE_COUNT; feature++) {
+		if (!(header->features[feature / 64] >> feature % 64 & 1))
+			continue;
+		if (!TAKE_FIELD(&table, section)) {
+			reader->is_cut_off = true;
+			return true;
+		}
+		reader->is_cut_off |= part_of(file, section).size < section.size;
+		if (!facts_add_feature(&reader->facts, feature, part_of(file, section)))
+			return false;
+	}
+	return true;
+}
+
+int perf_reader_open(struct perf_reader *reader, struct file_map data, bool is_complete,
+		     struct cskit_error *error)
+{
+	struct file_header header = { 0 };
+
+	if (!perf_data_is_recognised(data))
+		return error_set(error, -EINVAL, NULL,
+				 "not perf's data: it does not start with " PERF_MAGIC);
+	if (memcmp(data.data, PERF_MAGIC, strlen(PERF_MAGIC)) != 0)
+		return error_set(error, -ENOTSUP, NULL, "it was recorded on a big-endian machine");
+	memcpy(&header, data.data, MIN(data.size, sizeof(header)));
+	reader->is_complete = is_complete;
+	reader->is_pipe = header.size == PIPE_HEADER_SIZE;
+	if (reader->is_pipe)
+		header.data = (struct section){ PIPE_HEADER_SIZE, UINT64_MAX };
+	else if (data.size < sizeof(header) || !is_complete)
+		return error_set(error, -EINVAL, is_complete ? NULL : "use 'perf record -o -'",
+				 is_complete ? "it ends within its header"
+					     : "it is a file, not a stream");
+	/* perf fills in the size when it ends, so one that was killed has left 0. */
+	reader->is_cut_off = !header.data.size;
+	header.data.size = header.data.size ? header.data.size : UINT64_MAX;
+	reader->rest = part_of(data, header.data);
+	reader->offset = (uint64_t)(reader->rest.data - data.data);
+	if (reader->is_pipe)
+		return 0;
+	reader->is_cut_off |= reader->rest.size < header.data.size;
+	if (!reader->is_cut_off && !read_features(reader, data, &header))
+		return error_no_memory(error);
+	return read_events(reader, data, &header, error);
+}
+
+static uint64_t payload_size(const struct perf_record *record)
+{
+	struct file_map body = record->body;
+	uint64_t size = 0;
+
+	if (record->type == RECORD_AUXTRACE)
+		TAKE_FIELD(&body, size);
+	else if (record->type == RECORD_HEADER_TRACING_DATA)
+		take_bytes_of(&body, &size, sizeof(uint32_t));
+	return size;
+}
+
+/* Returns 1 if it has moved a record out of @bytes, 0 if none is whole, and -1 for damage. */
+static int cut_record(struct file_map *bytes, bool may_be_short, struct perf_record *record)
+{
+	struct file_map rest = *bytes;
+	struct perf_event_header header;
+	size_t size;
+
+	if (!TAKE_FIELD(&rest, header))
+		return 0;
+	if (header.size < sizeof(header))
+		return -1;
+	size = header.size - sizeof(header);
+	if (size > rest.size)
+		return 0;
+	*record = (struct perf_record){ header.type, header.misc, .body = { rest.data, size } };
+	record->payload = part_of(rest, (struct section){ size, payload_size(record) });
+	if (record->payload.size < payload_size(record) && !may_be_short)
+		return 0;
+	*bytes = part_of(rest, (struct section){ size + record->payload.size, UINT64_MAX });
+	return 1;
+}
+
+static int begin_unpacking(struct perf_reader *reader, const struct perf_record *record,
+			   struct cskit_error *error)
+{
+	uint64_t size = UINT64_MAX;
+
+	reader->packed = record->body;
+	if (record->type == RECORD_COMPRESSED2)
+		TAKE_FIELD(&reader->packed, size);
+	reader->packed.size = (size_t)MIN(reader->packed.size, size);
+	if (reader->unpacker)
+		return 0;
+	reader->window = malloc(WINDOW_SIZE);
+	reader->unpacked.data = reader->window;
+	reader->unpacker = reader->window ? unpacker_new(error) : out_of_memory(error);
+	return reader->unpacker ? 0 : error->code;
+}
+
+/* Returns how many bytes it added. */
+static int unpack_more(struct perf_reader *reader, struct cskit_error *error)
+{
+	size_t kept = reader->unpacked.size;
+	int added;
+
+	memmove(reader->window, reader->unpacked.data, kept);
+	added = unpacker_run(reader->unpacker, &reader->packed, reader->window + kept,
+			     WINDOW_SIZE - kept, error);
+	reader->unpacked = (struct file_map){ reader->window, kept + (size_t)MAX(added, 0) };
+	reader->unpacked_bytes += (uint64_t)MAX(added, 0);
+	if (reader->unpacked_bytes / MAX_EXPANSION > reader->offset + 64 * KIB)
+		return error_set(error, -EFBIG, NULL,
+				 "it unpacks to more than the limit of %s times its size",
+				 format_count(MAX_EXPANSION).text);
+	return added;
+}
+
+static int next_unpacked(struct perf_reader *reader, struct perf_record *record,
+			 struct cskit_error *error)
+{
+	int ret = 0;
+
+	while (reader->unpacker && (ret = cut_record(&reader->unpacked, false, record)) == 0 &&
+	       reader->unpacked.size < WINDOW_SIZE) {
+		size_t before = reader->packed.size;
+		int added = unpack_more(reader, error);
+
+		if (added < 0 || (!added && reader->packed.size == before))
+			return added;
+	}
+	if (reader->unpacker && (ret <= 0 || record->payload.size))
+		return error_set(error, -EINVAL, NULL,
+				 "a compressed record before byte %" PRIu64 " is damaged",
+				 reader->offset);
+	return ret;
+}
+
+static int next_plain(struct perf_reader *reader, struct perf_record *record,
+		      struct cskit_error *error)
+{
+	const uint8_t *before = reader->rest.data;
+	int ret = cut_record(&reader->rest, reader->is_complete, record);
+
+	reader->offset += (uint64_t)(reader->rest.data - before);
+	if (ret < 0 && !reader->is_cut_off)
+		return error_set(error, -EINVAL, NULL,
+				 "the record at byte %" PRIu64 " is damaged: it has no size",
+				 reader->offset);
+	reader->is_cut_off |= ret > 0 ? record->payload.size < payload_size(record)
+				      : reader->is_complete && reader->rest.size;
+	return MAX(ret, 0);
+}
+
+int perf_reader_next(struct perf_reader *reader, struct perf_record *record,
+		     struct cskit_error *error)
+{
+	int ret;
+
+	while ((ret = next_unpacked(reader, record, error)) == 0 &&
+	       (ret = next_plain(reader, record, error)) > 0 &&
+	       (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2)) {
+		if (begin_unpacking(reader, record, error) < 0)
+			return error->code;
+	}
+	if (ret <= 0)
+		return ret;
+	record->attr = facts_event_of(&reader->facts, record);
+	return facts_add_record(&reader->facts, record) ? 1 : error_no_memory(error);
+}
+
+void perf_reader_clear(struct perf_reader *reader)
+{
+	unpacker_free(reader->unpacker);
+	free(reader->window);
+	arena_clear(&reader->facts.arena);
+}
