@@ -25,7 +25,8 @@ static int undo_journal(const struct cskit_topology *topology, struct narrator n
 
 	if (journal_read(&session, topology, error) < 0)
 		return error->code == -ENOENT ? 0 : error->code;
-	outcome->had_journal = session.enabled_a_source = true;
+	session.progress = SESSION_IS_TRACING;
+	outcome->had_journal = true;
 	outcome->settings += (unsigned int)session.saved.count;
 	vector_foreach_item(tracer, &session.tracers)
 		outcome->tracers += is_enabled(tracer);
@@ -58,7 +59,7 @@ static int stop_everything(const struct cskit_topology *topology, struct narrato
 		if (!list_device(&session, topology, device))
 			return error_no_memory(error);
 	}
-	session.enabled_a_source = true;
+	session.progress = SESSION_IS_TRACING;
 	outcome->tracers += (unsigned int)session.tracers.count;
 	if (session_end(&session, NULL, error) < 0)
 		return error->code;

@@ -6,6 +6,9 @@
 #include "capture/plan/places.h"
 #include "capture/plan/route.h"
 
+/* While it is open with 0 written to it, no CPU powers down and loses its tracer's settings. */
+#define IDLE_LIMIT_FILE "/dev/cpu_dma_latency"
+
 /* A value for one of a device's files. */
 struct setting {
 	const struct cskit_device *device;

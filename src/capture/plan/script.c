@@ -101,10 +101,10 @@ static void print_workload(struct script *script)
 		print_mask(&plan->routing.cpus, out);
 		fputc(' ', out);
 	}
-	/* The addresses were found with randomisation off. */
+	/* The addresses were found with randomisation off. BusyBox may lack "setarch". */
 	if (request->command && !plan->routing.through_perf &&
 	    places_search(&plan->places, is_movable))
-		fprintf(out, "setarch linux%zu -R ", 8 * sizeof(void *));
+		fprintf(out, "linux%zu -R ", 8 * sizeof(void *));
 	for (char *const *argument = request->command; argument && *argument; argument++)
 		fprintf(out, "%s%s", word(script, *argument), argument[1] ? " " : "");
 	fputc('\n', out);
@@ -115,6 +115,8 @@ static void print_writes(struct script *script)
 	fputs("devices=" SYSFS_DEVICES "\nput() { echo \"$2\" >\"$devices/$1\"; }\n\n",
 	      script->out);
 	print_teardown(script);
+	fputs("if [ -w " IDLE_LIMIT_FILE " ]; then exec 9>" IDLE_LIMIT_FILE "; echo 0 >&9; fi\n",
+	      script->out);
 	vector_foreach(step, &script->plan->steps)
 		fprintf(script->out, "put %s %s%s\n",
 			file_of(script, step->device, step->attribute), word(script, step->value),
@@ -165,6 +167,9 @@ int plan_print_script(const struct plan *plan, FILE *out, struct cskit_error *er
 	      out);
 	if (request->drain.text || request->stop_on.given.count)
 		fputs("# Unlike cskit, it does not drain the buffer or watch for events.\n", out);
+	if (request->command)
+		fputs("# shellcheck disable=SC1003,SC2016,SC2088 # the command's words are only text\n",
+		      out);
 	fprintf(out, "set -e\nfolder=%s\nmkdir -m 700 -- \"$folder\"\n",
 		word(&script, has_folder ? request->output : "trace"));
 	if (plan->routing.through_perf)

@@ -55,9 +55,11 @@ static int apply(struct sysfs_backend *state, struct recording *recording,
 	vector_foreach(step, &plan->steps) {
 		int ret = session_write(session, step->device, step->attribute, step->value);
 
-		/* Even a refused enable can leave the sink with a buffer. */
-		if (text_equal(step->attribute, "enable_source") && ret != -EBUSY)
-			session->enabled_a_source = true;
+		/* After other refusals, explaining them may start a tracer. */
+		if (text_equal(step->attribute, "enable_source"))
+			session->progress =
+				MAX(session->progress,
+				    ret == -EBUSY ? SESSION_HAS_BUFFERS : SESSION_IS_TRACING);
 		if (ret < 0 && !(step->optional && ret == -EINVAL))
 			return explain_refusal(session, plan, step, ret, error);
 	}

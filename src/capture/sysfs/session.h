@@ -6,13 +6,21 @@
 #include "capture/recording.h"
 #include "capture/sysfs/sink.h"
 
+/* How much there may be to undo, besides the settings. */
+enum session_progress {
+	SESSION_BEGUN,
+	SESSION_HAS_BUFFERS, /* even an enable that gave EBUSY can leave the sink with one */
+	SESSION_IS_TRACING,
+};
+
 struct session {
 	struct arena arena;
 	struct narrator narrator;
 	VECTOR(const struct cskit_device *) tracers;
 	VECTOR(struct sink_file) sinks; /* none for perf */
 	struct setting_list saved;
-	bool allows_idle, enabled_a_source;
+	enum session_progress progress;
+	bool allows_idle;
 	bool has_drained; /* so the next segment follows a gap */
 	int idle_fd;	  /* keeps the CPUs out of deep idle while it is open */
 	int log_fd;

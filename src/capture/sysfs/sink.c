@@ -67,9 +67,12 @@ void sink_file_close(struct sink_file *file)
 	cleanup_close(&file->fd);
 }
 
-void sink_file_discard(const struct sink_file *file)
+/* EINVAL means that it has none, and EBUSY that another reader is about to free it. */
+int sink_file_discard(const struct sink_file *file, struct cskit_error *error)
 {
-	int fd = open(file->node.path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(file->node.path, O_RDONLY | O_CLOEXEC);
 
-	cleanup_close(&fd);
+	if (fd >= 0 || errno == EINVAL || errno == EBUSY)
+		return 0;
+	return error_system(error, -errno, "cannot free the buffer of %s", file->node.path);
 }

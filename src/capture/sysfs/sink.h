@@ -24,6 +24,6 @@ int sink_file_open(struct sink_file *file, struct cskit_error *error);
 int sink_file_read(const struct sink_file *file, struct bytes *data, struct cskit_error *error);
 void sink_file_close(struct sink_file *file);
 /* Frees the buffer of a stopped sink, if it has one. */
-void sink_file_discard(const struct sink_file *file);
+int sink_file_discard(const struct sink_file *file, struct cskit_error *error);
 
 #endif

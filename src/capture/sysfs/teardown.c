@@ -21,6 +21,13 @@ static void note_failure(struct teardown *teardown, const struct cskit_error *er
 	teardown->failed = true;
 }
 
+static void note_leftover(struct teardown *teardown, struct cskit_error *error)
+{
+	error_suggest(error, "cskit reset");
+	note_failure(teardown, error);
+	teardown->left_changed = true;
+}
+
 static void keep_contents(struct teardown *teardown, struct sink_file *file)
 {
 	struct cskit_error error;
@@ -40,7 +47,7 @@ static bool close_sink(struct teardown *teardown, struct sink_file *file)
 	file->was_read = false;
 	if (file->fd >= 0)
 		keep_contents(teardown, file);
-	if (!sink_freezes_on_open(file->sink) || !teardown->session->enabled_a_source)
+	if (!sink_freezes_on_open(file->sink) || teardown->session->progress < SESSION_IS_TRACING)
 		return true;
 	narrate(teardown->session->narrator, "checking that nobody has %s open", file->node.path);
 	if (sink_file_open(file, &error) == -EBUSY) {
@@ -66,9 +73,7 @@ static void put(struct teardown *teardown, const struct setting *setting)
 		return;
 	error_system(&error, ret, "cannot put %s of %s back to %s", setting->attribute,
 		     setting->device->probed->name, setting->value);
-	error_suggest(&error, "cskit reset");
-	note_failure(teardown, &error);
-	teardown->left_changed = true;
+	note_leftover(teardown, &error);
 }
 
 static void put_back(struct teardown *teardown, const struct setting *saved)
@@ -90,12 +95,21 @@ static void stop_tracing(struct teardown *teardown)
 	vector_foreach(file, &session->sinks) {
 		if (!file->was_read)
 			keep_contents(teardown, file);
-		/* Closing a running sink restarted it, so it holds a little more. */
-		narrate(session->narrator, "freeing the buffer of %s", file->node.path);
-		sink_file_discard(file);
 	}
 	if (teardown->recording)
 		session_note_complaints(session, teardown->recording);
+}
+
+/* Closing a running sink restarted it, so it holds a little more. */
+static void free_buffers(struct teardown *teardown)
+{
+	vector_foreach(file, &teardown->session->sinks) {
+		struct cskit_error error;
+
+		narrate(teardown->session->narrator, "freeing the buffer of %s", file->node.path);
+		if (sink_file_discard(file, &error) < 0)
+			note_leftover(teardown, &error);
+	}
 }
 
 int session_end(struct session *session, struct recording *recording, struct cskit_error *error)
@@ -107,8 +121,10 @@ int session_end(struct session *session, struct recording *recording, struct csk
 		all_closed &= close_sink(&teardown, file);
 	if (!all_closed)
 		return error->code;
-	if (session->enabled_a_source)
+	if (session->progress >= SESSION_IS_TRACING)
 		stop_tracing(&teardown);
+	if (session->progress >= SESSION_HAS_BUFFERS)
+		free_buffers(&teardown);
 	vector_foreach_item(tracer, &session->tracers)
 		put(&teardown, &(struct setting){ tracer, "reset", .value = "1" });
 	vector_foreach(saved, &session->saved)
