@@ -79,6 +79,8 @@ static int wait_until_held(struct command *command, struct cskit_error *error)
 			return error_set(error, -ECHILD, NULL, "%s was killed before it began",
 					 command->name);
 		command->held_by_ptrace = WSTOPSIG(status) == SIGTRAP;
+		/* If we are killed while we hold it, it must not go on to run untraced. */
+		ptrace(PTRACE_SETOPTIONS, command->pid, NULL, PTRACE_O_EXITKILL);
 		/* Any other signal is passed on, which works only if ptrace is what stopped it. */
 		if (command->held_by_ptrace ||
 		    ptrace(PTRACE_CONT, command->pid, NULL, (long)WSTOPSIG(status)) < 0)

@@ -16,8 +16,7 @@ struct command {
 	int wait_status;
 };
 
-/* Loads the program, pinned to @cpus unless all processes are traced, and holds it before its first
- * instruction. */
+/* Loads the program, pinned to @cpus unless with --all, and holds it before it runs. */
 int command_start(struct command *command, const struct capture_request *request,
 		  const struct cpu_mask *cpus, struct cskit_error *error);
 /* Lets the loader run, and holds the program at its own entry point. False if it did not. */
