@@ -1,4 +1,6 @@
 /* Makes the files of a snapshot, with a manifest, from a recording. */
+#include <elf.h>
+
 #include "capture/circumstances.h"
 #include "capture/file_name.h"
 #include "capture/kernel_code.h"
@@ -56,6 +58,19 @@ static bool list_buffer(struct packer *packer, const struct recorded_buffer *rec
 			   (struct file_map){ (const uint8_t *)data->data, data->size });
 }
 
+/* OpenCSD takes only one dump from the start of a file. A second leaves out the ELF magic. */
+static void avoid_second_start(const struct snapshot_core *core, struct snapshot_dump *dump)
+{
+	vector_foreach(earlier, &core->dumps) {
+		if (earlier->file == dump->file && !earlier->offset && !dump->offset &&
+		    dump->length > SELFMAG) {
+			dump->address += SELFMAG;
+			dump->offset += SELFMAG;
+			dump->length -= SELFMAG;
+		}
+	}
+}
+
 /* The .ini files know nothing of processes, so they get the code on which all of them agree. */
 static bool list_agreed_code(struct packer *packer, struct snapshot_core *core)
 {
@@ -77,8 +92,10 @@ static bool list_agreed_code(struct packer *packer, struct snapshot_core *core)
 			.length = mapping->end - mapping->start,
 		};
 
-		if (dump.file && core->dumps.count < SNAPSHOT_MAX_DUMPS &&
-		    !vector_push(packer->arena, &core->dumps, dump))
+		if (!dump.file || core->dumps.count == SNAPSHOT_MAX_DUMPS)
+			continue;
+		avoid_second_start(core, &dump);
+		if (!vector_push(packer->arena, &core->dumps, dump))
 			return false;
 	}
 	return true;
