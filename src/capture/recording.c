@@ -31,6 +31,27 @@ static bool append(struct recorded_buffer *buffer, const char *data, size_t size
 	return true;
 }
 
+static bool begin_segment(struct recording *recording, struct recorded_buffer *buffer,
+			  enum segment_start start, bool needs_barrier)
+{
+	if (buffer->ends_in_gap)
+		buffer->data.size = buffer->segments.items[--buffer->segments.count].offset;
+	buffer->ends_in_gap = false;
+	return vector_push(&recording->arena, &buffer->segments,
+			   (struct manifest_segment){ buffer->data.size, start }) &&
+	       (!needs_barrier || append(buffer, WRAP_BARRIER, FRAME_SIZE));
+}
+
+/* The program may have ended during the drain, so its gap is marked even if nothing follows. */
+static bool add_nothing(struct recording *recording, struct recorded_buffer *buffer,
+			enum segment_start start)
+{
+	if (start != SEGMENT_DRAINED || !buffer->data.size || !sink_writes_frames(buffer->sink))
+		return true;
+	buffer->ends_in_gap = begin_segment(recording, buffer, start, true);
+	return buffer->ends_in_gap;
+}
+
 bool recording_add(struct recording *recording, const struct cskit_device *sink, struct bytes *data,
 		   enum segment_start start)
 {
@@ -41,14 +62,10 @@ bool recording_add(struct recording *recording, const struct cskit_device *sink,
 
 	data->size = 0;
 	if (!buffer || !taken.size)
-		return buffer;
-	start = has_barrier ? SEGMENT_WRAPPED : start;
-	if (!vector_push(&recording->arena, &buffer->segments,
-			 (struct manifest_segment){ buffer->data.size, start }))
-		return false;
-	/* A barrier keeps other decoders, which know nothing of segments, from joining two. */
-	if (start != SEGMENT_FRESH && !has_barrier && sink_writes_frames(sink) &&
-	    !append(buffer, WRAP_BARRIER, FRAME_SIZE))
+		return buffer && add_nothing(recording, buffer, start);
+	/* The kernel's own barrier serves whatever reads the bytes without the manifest. */
+	if (!begin_segment(recording, buffer, has_barrier ? SEGMENT_WRAPPED : start,
+			   start != SEGMENT_FRESH && !has_barrier && sink_writes_frames(sink)))
 		return false;
 	if (buffer->data.size)
 		return append(buffer, taken.data, taken.size);

@@ -11,6 +11,7 @@ struct recorded_buffer {
 	struct bytes data;
 	size_t capacity;
 	VECTOR(struct manifest_segment) segments;
+	bool ends_in_gap; /* its last segment is empty, and gives way to the next */
 };
 
 /* All zeros is empty. */
