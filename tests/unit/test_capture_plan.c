@@ -1,119 +1,22 @@
-/* Planning, on boards that the virtual one cannot be. support/sketch.h has the notation. */
-#include "capture/plan/plan.h"
-#include "common/text.h"
-#include "support/sketch.h"
-#include "support/testing.h"
+/* Routes, sinks and the choice of back end. */
+#include "support/plans.h"
 
 #define JUNO "etm0>funnel0>tmc_etf0>replicator0>tpiu0 replicator0>tmc_etr0 etm1>funnel0"
 #define TWO_CLUSTERS "etm0>tmc_etf0>funnel0 etm1>tmc_etf1>funnel0"
-
-struct plan_case {
-	const char *board, *expected;
-	const char *cpus, *sink;
-	uint64_t buffer_size;
-	bool kernel_at_el2, cpu0_offline;
-};
-
-struct attempt {
-	struct cskit_topology *topology;
-	struct capture_request request;
-	struct abilities abilities[4];
-	struct plan plan;
-	struct cskit_error error;
-	char text[2048];
-};
-
-static void attempt_clear(struct attempt *attempt)
-{
-	plan_clear(&attempt->plan);
-	cskit_topology_free(attempt->topology);
-}
-
-static int make_plan(struct attempt *attempt, const struct plan_case *row)
-{
-	struct plan *plan = &attempt->plan;
-
-	attempt->request =
-		(struct capture_request){ .sink = row->sink, .buffer_size = row->buffer_size };
-	assert_true(!row->cpus || cpu_mask_parse(row->cpus, &attempt->request.cpus));
-	attempt->topology = topology_from_sketch(row->board);
-	attempt->topology->kernel_at_el2 = row->kernel_at_el2;
-	attempt->topology->cpus.items[0]->offline = row->cpu0_offline;
-	*plan = (struct plan){ .topology = attempt->topology,
-			       .request = &attempt->request,
-			       .abilities = attempt->abilities };
-	if (routing_choose(&plan->arena, plan->topology, plan->request, &plan->routing,
-			   &attempt->error) < 0)
-		return attempt->error.code;
-	return plan_make(plan, &attempt->error);
-}
-
-#define APPEND(attempt, ...) text_append((attempt).text, sizeof((attempt).text), __VA_ARGS__)
-
-static void routes(void **state)
-{
-	const struct plan_case *row = *state;
-	AUTO_CLEAR(attempt) attempt = { 0 };
-
-	assert_int_equal(make_plan(&attempt, row), 0);
-	vector_foreach(route, &attempt.plan.routing.routes)
-		APPEND(attempt, " %s>%s", route->tracer->id, route->sink->id);
-	vector_foreach_item(warning, &attempt.plan.routing.warnings)
-		APPEND(attempt, "; %s", warning);
-	assert_string_equal(attempt.text + 1, row->expected);
-}
-
-static void refuses(void **state)
-{
-	const struct plan_case *row = *state;
-	AUTO_CLEAR(attempt) attempt = { 0 };
-
-	assert_true(make_plan(&attempt, row) < 0);
-	APPEND(attempt, "%s; %s", attempt.error.cause, attempt.error.fix);
-	assert_contains(attempt.text, row->expected);
-}
-
-static bool is_saved(const struct plan *plan, const struct setting *step)
-{
-	vector_foreach(saved, &plan->saved) {
-		if (saved->device == step->device && text_equal(saved->attribute, step->attribute))
-			return true;
-	}
-	return false;
-}
-
-static void writes(void **state)
-{
-	const struct plan_case *row = *state;
-	AUTO_CLEAR(attempt) attempt = { 0 };
-
-	assert_int_equal(make_plan(&attempt, row), 0);
-	vector_foreach(step, &attempt.plan.steps) {
-		APPEND(attempt, "%s/%s=%s ", step->device->id, step->attribute, step->value);
-		assert_true(is_saved(&attempt.plan, step) || text_equal(step->attribute, "reset") ||
-			    text_equal(step->attribute, "enable_source"));
-	}
-	assert_contains(attempt.text, row->expected);
-}
-
-#define CASE(title, test, sketch, ...)                                                             \
-	ROW(title, test, plan_case, .board = (sketch), .expected = __VA_ARGS__)
-#define ROUTES(title, ...) CASE(title, routes, __VA_ARGS__)
-#define REFUSES(title, ...) CASE(title, refuses, __VA_ARGS__)
-#define WRITES(title, ...) CASE(title, writes, __VA_ARGS__)
+#define TRBES "ete0>trbe0 ete1>trbe1"
 
 static const struct CMUnitTest tests[] = {
 	ROUTES("an ETR before an ETF", JUNO, "etm0>tmc_etr0 etm1>tmc_etr0"),
 	ROUTES("an ETF before an ETB", "etm0>replicator0>etb0 replicator0>tmc_etf0",
 	       "etm0>tmc_etf0"),
-	ROUTES("the chosen CPU and sink", JUNO, "etm1>tmc_etf0", .cpus = "1", .sink = "tmc_etf0"),
+	ROUTES("the chosen CPU and sink", JUNO, "etm1>tmc_etf0", "cpu=1 sink=tmc_etf0"),
 	ROUTES("one ETR behind two ETFs", TWO_CLUSTERS ">tmc_etr0", "etm0>tmc_etr0 etm1>tmc_etr0"),
 	ROUTES("a sink for each cluster", TWO_CLUSTERS ">tpiu0", "etm0>tmc_etf0 etm1>tmc_etf1"),
 	ROUTES("one sink for all before a larger one for some",
 	       "etm0>replicator0>tmc_etr0 replicator0>funnel0>tmc_etf0 etm1>funnel0",
 	       "etm0>tmc_etf0 etm1>tmc_etf0"),
 	ROUTES("a CPU that cannot reach the chosen sink", TWO_CLUSTERS,
-	       "etm1>tmc_etf1; not traced: etm0 (CPU 0) cannot reach tmc_etf1", .sink = "tmc_etf1"),
+	       "etm1>tmc_etf1; not traced: etm0 (CPU 0) cannot reach tmc_etf1", "sink=tmc_etf1"),
 	ROUTES("an offline CPU", JUNO, "etm1>tmc_etr0", .cpu0_offline = true),
 	ROUTES("an ETE with an ATB path", "ete0>trbe0 ete0>tmc_etr0", "ete0>tmc_etr0"),
 	ROUTES("a ring that no tracer reaches", "etm0>tmc_etr0 funnel0>funnel1>funnel0",
@@ -130,25 +33,68 @@ static const struct CMUnitTest tests[] = {
 		"tmc_etf0, which other CPUs need, could take the trace that etm0 sends to tmc_etr0"),
 	REFUSES("only a TPIU", "etm0>tpiu0", "cannot reach a sink that can be read"),
 	REFUSES("only a TRBE", "ete0>trbe0", "perf"),
-	REFUSES("a TRBE by name", "ete0>trbe0", "works only through perf", .sink = "trbe0"),
+	REFUSES("a TRBE by name", "ete0>trbe0", "works only through perf", "sink=trbe0"),
 	REFUSES("a funnel as the sink", JUNO, "is not a sink; choose from tmc_etf0, tmc_etr0",
-		.sink = "funnel0"),
+		"sink=funnel0"),
 	REFUSES("a tracer that has not probed", "etm0?>tmc_etr0", "etm0, has not probed"),
 	REFUSES("a broken path", "etm0>funnel0?>tmc_etr0", "the path stops at funnel0"),
-	REFUSES("an offline CPU by name", JUNO, "CPU 0 is offline", .cpus = "0-1",
+	REFUSES("an offline CPU by name", JUNO, "CPU 0 is offline", "cpu=0-1",
 		.cpu0_offline = true),
 	REFUSES("an STM that is on", JUNO " stm0*>funnel0", "stm0 is already tracing"),
-	REFUSES("a size that the driver would cut", JUNO, "up to 2G",
-		.buffer_size = UINT64_C(4) << 30),
+	REFUSES("a size that the driver would cut", JUNO, "up to 2G", "buffer-size=4G"),
 
 	WRITES("all of it, in order", "etm0>tmc_etf0*>tmc_etr0",
-	       "tmc_etf0/enable_sink=0 tmc_etr0/buffer_size=0x2000 tmc_etr0/enable_sink=1 "
-	       "etm0/reset=1 etm0/mode=0x48000840 etm0/syncfreq=0xc etm0/ns_exlevel_vinst=0x6 "
-	       "etm0/s_exlevel_vinst=0xf etm0/enable_source=1",
-	       .buffer_size = 8192),
-	WRITES("tracers start together", JUNO, "etm0/enable_source=1 etm1/enable_source=1"),
-	WRITES("a small buffer syncs more often", "etm0>tmc_etf0", "etm0/syncfreq=0xa"),
-	WRITES("VHE asks for VMIDs", JUNO, "etm0/mode=0x480008c0", .kernel_at_el2 = true),
+	       "tmc_etf0/enable_sink=0 tmc_etr0/buffer_size=0x2000 enable_sink=1 etm0/reset=1 "
+	       "mode=0x48000840 syncfreq=0xc ns_exlevel_vinst=0x6 s_exlevel_vinst=0xf enable_source=1.",
+	       "buffer-size=8K"),
+	RESTORES("all that it changes", "etm0>tmc_etf0*>tmc_etr0",
+		 "tmc_etf0/enable_sink tmc_etr0/buffer_size enable_sink etm0/mode syncfreq "
+		 "ns_exlevel_vinst s_exlevel_vinst cyc_threshold bb_ctrl",
+		 "cycles branch-broadcast"),
+	WRITES("tracers start together", JUNO, "etm0/enable_source=1 etm1/enable_source=1."),
+	WRITES("a small buffer syncs more often", "etm0>tmc_etf0", " syncfreq=0xa"),
+	WRITES("each cluster's sink", TWO_CLUSTERS,
+	       "tmc_etf0/enable_sink=1 tmc_etf1/enable_sink=1"),
+
+	WRITES("an ETB10", "ptm0>etb0", "etb0/enable_sink=1 ptm0/reset=1"),
+	RESTORES("an ETB10 has no size", "ptm0>etb0", "etb0/enable_sink ptm0/mode sync_freq"),
+	REFUSES("a size for an ETB10", "ptm0>etb0", "etb0 is on the chip", "buffer-size=8K"),
+	PRINTS("an ETB10 is read once it has stopped", "ptm0>etb0",
+	       "put ptm0/enable_source 0\n\tcat /dev/etb0 >"),
+
+	ROUTES("a TRBE for each CPU", TRBES, "ete0>trbe0 ete1>trbe1", "backend=perf"),
+	ROUTES("a TRBE before an ETR", TRBES " ete0>funnel0>tmc_etr0 ete1>funnel0",
+	       "ete0>trbe0 ete1>trbe1", "backend=perf"),
+	ROUTES("an ETR for the CPU whose TRBE has not probed",
+	       "ete0>trbe0 ete1>trbe1? ete1>tmc_etr0", "ete0>trbe0 ete1>tmc_etr0", "backend=perf"),
+	PRINTS("perf finds each TRBE itself", TRBES,
+	       "-e cs_etm/contextid,cycacc/u -m ,8192K -p 7 --",
+	       "backend=perf cycles buffer-size=8M pid=7"),
+	PRINTS("perf is told of a shared sink and a filter", JUNO,
+	       "/sinks/tmc_etr0)\"/k --filter 'filter 0x1000/0x40' -C 0-1",
+	       "backend=perf kernel filter=0x1000-0x1040"),
+
+	REFUSES("perf and a strobe", JUNO, "cannot strobe", "backend=perf strobe=9:9"),
+	REFUSES("perf and an odd size", JUNO, "power of two", "backend=perf buffer-size=12K"),
+	REFUSES("perf and both kinds of filter", JUNO, "cannot mix",
+		"backend=perf kernel filter=0x10-0x20 start-at=0x30"),
+	REFUSES("perf and a stop alone", JUNO, "never start", "backend=perf kernel stop-at=0x30"),
+	REFUSES("perf and a user address with no file", JUNO, "none is mapped at 0x10-0x20",
+		"backend=perf filter=0x10-0x20"),
+
+	CHOOSES("sysfs where it will do", JUNO, "sysfs", "pid=7"),
+	CHOOSES("perf for TRBEs", TRBES, "a TRBE"),
+	CHOOSES("perf if one CPU has only a TRBE", TRBES " ete0>tmc_etr0", "a TRBE"),
+	CHOOSES("perf for a TRBE by name", "ete0>trbe0 ete0>tmc_etr0", "a TRBE", "sink=trbe0"),
+	CHOOSES("sysfs for an ETE on an ATB", "ete0>trbe0 ete0>tmc_etr0", "sysfs", "pid=7",
+		.kernel_at_el2 = true),
+	CHOOSES("perf to follow a process on VHE", JUNO, "on a VHE", "pid=7",
+		.kernel_at_el2 = true),
+	CHOOSES("sysfs for every process on VHE", JUNO, "sysfs", .kernel_at_el2 = true),
+	CHOOSES("perf in a namespace", JUNO, "in a PID", "pid=7", .in_pid_namespace = true),
+	CHOOSES("sysfs to strobe", JUNO, "sysfs", "pid=7 strobe=9:9", .in_pid_namespace = true),
+	CHOOSES("sysfs for a PTM", "ptm0>etb0", "sysfs", "pid=7", .in_pid_namespace = true),
+	CHOOSES("sysfs to explain a board with no sink", "etm0>tpiu0", "sysfs"),
 };
 
 int main(void)

@@ -7,6 +7,9 @@
 #define IDR0_RETURN_STACK BIT(9)
 #define IDR0_TIMESTAMP_SIZE 0x1f000000
 #define IDR3_LEAST_THRESHOLD 0xfff
+#define IDR_VERSION(id) ((id) >> 4 & 0xff)
+#define ETM_3_5 0x25
+#define PFT_1_0 0x30
 #define CCER_TIMESTAMPS BIT(22)
 #define CCER_RETURN_STACK BIT(23)
 
@@ -36,13 +39,17 @@ static uint32_t read_number(struct reader *reader, const char *attribute)
 static void read_etm3(struct reader *reader, struct abilities *abilities)
 {
 	uint32_t extensions = read_number(reader, "mgmt/etmccer");
+	uint32_t version = IDR_VERSION(read_number(reader, "mgmt/etmidr"));
 
 	*abilities = (struct abilities){ .timestamps = extensions & CCER_TIMESTAMPS,
 					 .return_stack = extensions & CCER_RETURN_STACK,
+					 .tells_user_from_kernel =
+						 version >= ETM_3_5 && version != PFT_1_0,
 					 .cycles = true,
 					 .branch_broadcast = true };
 	abilities->address_comparators = read_number(reader, "nr_addr_cmp");
 	abilities->context_comparators = read_number(reader, "nr_ctxid_cmp");
+	abilities->counters = read_number(reader, "nr_cntr");
 }
 
 static void read_etm4(struct reader *reader, struct abilities *abilities)

@@ -1,5 +1,4 @@
-/* What one tracer can do. The driver drops what it cannot without a word, so this is asked first.
- */
+/* What one tracer can do. It is asked first, since the driver silently drops the rest. */
 #ifndef CAPTURE_PLAN_ABILITIES_H
 #define CAPTURE_PLAN_ABILITIES_H
 
@@ -10,6 +9,7 @@ struct abilities {
 	uint32_t address_comparators, context_comparators, counters, resources;
 	uint32_t least_cycle_threshold; /* 0 if it has no threshold */
 	bool timestamps, cycles, branch_broadcast, return_stack;
+	bool tells_user_from_kernel; /* an ETMv3's or PTM's comparators; an ETMv4 always can */
 };
 
 /* Reads the tracer's ID registers. */

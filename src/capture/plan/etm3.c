@@ -17,11 +17,20 @@
 #define ACCESS_ONLY_KERNEL BIT(13)
 #define ACCESS_ONLY_USER (BIT(13) | BIT(11))
 
-static uint32_t access_for(const struct plan *plan, bool filters_thread)
+#define EVENT_ALWAYS 0x6f
+#define EVENT_FIRST_COUNTER_AT_ZERO 0x40
+
+static bool traces_both_privileges(const struct capture_request *request)
 {
+	return request->kernel && request_traces_user(request);
+}
+
+static uint32_t access_for(const struct planner *planner, bool filters_thread)
+{
+	const struct plan *plan = planner->plan;
 	uint32_t access = ACCESS_EXECUTE | (filters_thread ? ACCESS_FIRST_CONTEXT : 0);
 
-	if (plan->request->kernel && request_traces_user(plan->request))
+	if (traces_both_privileges(plan->request) || !planner->abilities->tells_user_from_kernel)
 		return access;
 	return access | ACCESS_NEVER_SECURE |
 	       (plan->request->kernel ? ACCESS_ONLY_KERNEL : ACCESS_ONLY_USER);
@@ -50,6 +59,16 @@ static void plan_points(struct planner *planner, const struct place_list *points
 	}
 }
 
+static void plan_regular_timestamps(struct planner *planner)
+{
+	if (!planner->abilities->counters)
+		plan_refuse_timestamps(planner);
+	plan_number(planner, "cntr_rld_val", CYCLES_BETWEEN_TIMESTAMPS);
+	plan_number(planner, "cntr_event", EVENT_ALWAYS);
+	plan_number(planner, "cntr_rld_event", EVENT_FIRST_COUNTER_AT_ZERO);
+	plan_number(planner, "timestamp_event", EVENT_FIRST_COUNTER_AT_ZERO);
+}
+
 static uint32_t mode_for(const struct planner *planner, bool has_ranges)
 {
 	const struct capture_request *request = planner->plan->request;
@@ -76,6 +95,13 @@ static void refuse_the_impossible(struct planner *planner)
 		plan_refuse(planner, "add --start-at",
 			    "%s is an ETMv3 or PTM, which with --stop-at alone would never start",
 			    name);
+	if (!planner->abilities->tells_user_from_kernel && !traces_both_privileges(plan->request) &&
+	    !plan->places.ranges.count)
+		plan_refuse(
+			planner, "give both --user and --kernel, or a --filter",
+			"%s is older than ETMv3.5 and PFT 1.1, so it cannot tell user space from "
+			"the kernel",
+			name);
 }
 
 void plan_etm3(struct planner *planner)
@@ -83,7 +109,7 @@ void plan_etm3(struct planner *planner)
 	struct plan *plan = planner->plan;
 	const struct places *places = &plan->places;
 	bool filters_thread = plan->only_thread && planner->abilities->context_comparators;
-	uint32_t access = access_for(plan, filters_thread);
+	uint32_t access = access_for(planner, filters_thread);
 
 	refuse_the_impossible(planner);
 	plan_save(planner, "mode");
@@ -103,4 +129,6 @@ void plan_etm3(struct planner *planner)
 	plan_points(planner, &places->starts, "addr_start", access);
 	plan_points(planner, &places->stops, "addr_stop", access);
 	plan_check_budget(planner);
+	if (plan->request->timestamps)
+		plan_regular_timestamps(planner);
 }

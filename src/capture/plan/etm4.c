@@ -31,7 +31,6 @@
 #define SHORT_SYNC_PERIOD 10
 
 #define USUAL_CYCLE_THRESHOLD 256
-#define CYCLES_BETWEEN_TIMESTAMPS 1024
 
 static uint32_t add_resource(struct planner *planner, uint32_t selection)
 {
@@ -49,8 +48,7 @@ static void program_counter(struct planner *planner, uint32_t index, uint32_t re
 	plan_number(planner, "cntr_ctrl", control);
 }
 
-/* One counter marks off windows. The other counts them, and rests at zero for one: the traced one.
- */
+/* One counter marks off windows. The other counts them, and is at zero for the traced one. */
 static uint32_t plan_strobe(struct planner *planner, const struct strobe *strobe)
 {
 	uint32_t cycles = planner->counters++, windows = planner->counters++;
@@ -97,13 +95,8 @@ static void plan_regular_timestamps(struct planner *planner)
 	uint32_t counter = planner->counters;
 
 	if (counter >= has->counters ||
-	    MAX(planner->resources, FIRST_FREE_RESOURCE) >= has->resources) {
-		plan_refuse(planner,
-			    "leave out --timestamps: exceptions and sync points have them anyway",
-			    "%s has no counter left to ask for timestamps",
-			    planner->device->probed->name);
-		return;
-	}
+	    MAX(planner->resources, FIRST_FREE_RESOURCE) >= has->resources)
+		plan_refuse_timestamps(planner);
 	program_counter(planner, planner->counters++, CYCLES_BETWEEN_TIMESTAMPS,
 			ALWAYS | RELOADS_ITSELF);
 	plan_number(planner, "event_ts", add_resource(planner, COUNTER_AT_ZERO(counter)));

@@ -56,6 +56,12 @@ void plan_refuse(struct planner *planner, const char *fix, const char *format, .
 		planner->failed = error_set(planner->error, -ENOTSUP, fix, "%s", cause);
 }
 
+void plan_refuse_timestamps(struct planner *planner)
+{
+	plan_refuse(planner, "leave out --timestamps: exceptions and sync points have them anyway",
+		    "%s has no counter left to ask for timestamps", planner->device->probed->name);
+}
+
 void plan_check_budget(struct planner *planner)
 {
 	const struct abilities *has = planner->abilities;

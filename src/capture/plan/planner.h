@@ -4,6 +4,8 @@
 
 #include "capture/plan/plan.h"
 
+#define CYCLES_BETWEEN_TIMESTAMPS 1024
+
 struct planner {
 	struct plan *plan;
 	struct cskit_error *error;
@@ -25,6 +27,7 @@ void plan_flag(struct planner *planner, const char *attribute, bool value);
 void plan_tolerate_refusal(struct planner *planner, struct setting_list *list);
 
 PRINTF_LIKE(3) void plan_refuse(struct planner *planner, const char *fix, const char *format, ...);
+void plan_refuse_timestamps(struct planner *planner);
 /* Refuses if more has been handed out than the tracer has. */
 void plan_check_budget(struct planner *planner);
 
