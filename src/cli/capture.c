@@ -24,16 +24,15 @@ static void on_started(struct capture_listener *base, const struct cskit_capture
 		remark(text);
 }
 
-/* Of a series, one capture with something in it is a success. */
+/* Once one capture of a series has had something in it, an empty one is no sign of a fault. */
 static void on_saved(struct capture_listener *base, const struct saved_capture *saved)
 {
 	struct listener *listener = (struct listener *)base;
-	enum exit_status verdict;
 
 	if (saved->is_last)
 		held_signals_clear(listener->signals);
-	verdict = report_capture(saved, listener->as_json);
-	listener->verdict = MIN(listener->verdict, verdict);
+	listener->verdict =
+		report_capture(saved, listener->as_json, listener->verdict == STATUS_OK);
 }
 
 static enum exit_status read_request(const struct cli_call *call, struct cskit_capture *capture)

@@ -57,7 +57,7 @@ static int print_json(const struct saved_capture *saved, const struct summary *s
 									      error);
 }
 
-enum exit_status report_capture(const struct saved_capture *saved, bool as_json)
+enum exit_status report_capture(const struct saved_capture *saved, bool as_json, bool may_be_empty)
 {
 	FILE *out = text_equal(saved->path, "-") ? stderr : stdout;
 	AUTO(cskit_trace) trace = NULL;
@@ -83,8 +83,13 @@ enum exit_status report_capture(const struct saved_capture *saved, bool as_json)
 	fflush(out);
 	print_decode_warnings(&summary);
 	/* A trace that this build cannot decode is still a capture. */
-	if (summary_require_content(&summary, &error) == 0 || error.code == -ENOTSUP)
+	if (may_be_empty || summary_require_content(&summary, &error) == 0 ||
+	    error.code == -ENOTSUP)
 		return STATUS_OK;
+	if (request_has_places(&saved->capture->request) && !summary.total.bytes)
+		error_suggest(
+			&error,
+			"check that the code in --filter or --start-at runs on the traced CPUs, or leave those out");
 	failure(&error);
 	return STATUS_NEGATIVE;
 }

@@ -6,7 +6,7 @@
 #include "cli/command.h"
 
 /* Decodes it, to give the verdict. */
-enum exit_status report_capture(const struct saved_capture *saved, bool as_json);
+enum exit_status report_capture(const struct saved_capture *saved, bool as_json, bool may_be_empty);
 enum exit_status report_plan(const struct cskit_capture *capture, bool as_json);
 
 #endif

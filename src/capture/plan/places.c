@@ -25,6 +25,7 @@ struct finder {
 	uint64_t addend;
 	bool is_point;
 	const char *near_miss;
+	bool symbol_exists;
 	struct place_list *found;
 };
 
@@ -85,7 +86,10 @@ static bool is_wanted(struct finder *finder, const struct symbol *symbol)
 		return false;
 	if (!finder->near_miss && is_misspelling_of(finder->symbol, symbol->name))
 		finder->near_miss = symbol->name;
-	return text_equal(symbol->name, finder->symbol);
+	if (!text_equal(symbol->name, finder->symbol))
+		return false;
+	finder->symbol_exists = true;
+	return true;
 }
 
 static void search_file(struct finder *finder, const struct candidate *file)
@@ -209,6 +213,9 @@ static int explain_unknown(const struct finder *finder)
 {
 	const struct capture_request *request = finder->request;
 
+	if (finder->symbol_exists && finder->addend)
+		return error_set(finder->error, -ERANGE, "give the offset in bytes",
+				 "%s is past the end of its file's code", finder->text);
 	error_set(finder->error, -ENOENT, NULL, "no %s is called %s%s",
 		  finder->is_point ? "function" : "function or file of code", finder->text,
 		  !request_traces_user(request) ? " in the kernel"
@@ -231,6 +238,7 @@ static int take_name(struct finder *finder, const char *text)
 		return error_no_memory(finder->error);
 	finder->text = text;
 	finder->near_miss = NULL;
+	finder->symbol_exists = false;
 	finder->addend = 0;
 	if (text_starts_with(text, "0x") || text_starts_with(text, "0X"))
 		return take_addresses(finder, copy);

@@ -22,8 +22,7 @@ struct places {
 	struct place_list ranges, starts, stops;
 };
 
-/* Looks in what process @pid has mapped, unless that is 0. Fails with -ENOENT for an unknown name.
- */
+/* Looks in what @pid has mapped, unless that is 0. Fails with -ENOENT for an unknown name. */
 int places_find(struct arena *arena, const struct capture_request *request, int pid,
 		struct places *places, struct cskit_error *error);
 
