@@ -1,5 +1,4 @@
-/* The kernel's code as it runs. vmlinux would not do: that is moved and patched, and lacks modules.
- */
+/* The kernel's code as it runs: unlike vmlinux, it is moved and patched, and has modules. */
 #ifndef CAPTURE_KERNEL_CODE_H
 #define CAPTURE_KERNEL_CODE_H
 

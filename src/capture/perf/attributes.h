@@ -8,8 +8,7 @@
 
 int etm_event_attributes(const struct plan *plan, const struct cskit_device *sink,
 			 union perf_attributes *attributes, struct cskit_error *error);
-/* Between the spells of a perf event the registers do not show its settings, so they are derived.
- */
+/* Between the spells of a perf event the registers do not show its settings. This does. */
 void etm_event_correct_registers(const struct plan *plan, uint8_t trace_id,
 				 struct snapshot_source *source);
 

@@ -84,8 +84,7 @@ struct held_code *code_store_hold(struct code_store *store, const struct task_ev
 	return tsearch(code, &store->by_name, compare_names) ? code : NULL;
 }
 
-/* Reading past the end of a file that has shrunk is a SIGBUS for us, but an error for the kernel.
- */
+/* Reading past the end of a shrunken file is a SIGBUS for us, but an error for the kernel. */
 static bool has_shrunk(struct file_map contents)
 {
 	int ends[2];

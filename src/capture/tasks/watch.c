@@ -6,24 +6,24 @@
 
 static union perf_attributes watching_attributes(pid_t pid, bool cpu_is_traced)
 {
-	return (union perf_attributes){ .attr = {
-						.type = PERF_TYPE_SOFTWARE,
-						.config = PERF_COUNT_SW_DUMMY,
-						.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-						.sample_id_all = true,
-						.inherit = pid != EVERY_PROCESS,
-						.context_switch =
-							pid == EVERY_PROCESS && cpu_is_traced,
-						.task = true,
-						.comm = true,
-						.comm_exec = true,
-						.mmap = true,
-						.mmap2 = true,
-						/* The default clock is not the same on every CPU.
-						 */
-						.use_clockid = true,
-						.clockid = CLOCK_MONOTONIC,
-					} };
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_id_all = true,
+		.inherit = pid != EVERY_PROCESS,
+		.context_switch = pid == EVERY_PROCESS && cpu_is_traced,
+		.task = true,
+		.comm = true,
+		.comm_exec = true,
+		.mmap = true,
+		.mmap2 = true,
+		/* The default clock is not the same on every CPU. */
+		.use_clockid = true,
+		.clockid = CLOCK_MONOTONIC,
+	};
+
+	return (union perf_attributes){ .attr = attr };
 }
 
 int task_watch_open(struct task_watch *watch, const struct cskit_topology *topology, pid_t pid,
