@@ -60,8 +60,9 @@ static void check_in_use(struct checker *checker)
 
 	if (first)
 		suggest(checker,
-			"wait for it; if it was left behind, disable each source, as in: "
-			"echo 0 >" SYSFS_DEVICES "/%s/%s",
+			"wait for it. If it was left behind, 'cskit reset' ends one of cskit's, "
+			"and with --force any other; or disable each source, as in: echo 0 >" SYSFS_DEVICES
+			"/%s/%s",
 			first->probed->name,
 			file_tree_has(checker->topology->files, first->probed->path,
 				      "enable_source")
@@ -194,7 +195,7 @@ static const struct rule rules[] = {
 	  .explanation =
 		  "The hardware serves one user at a time. The kernel never ends a sysfs capture "
 		  "by itself, even when the program that began it is gone.",
-	  .fix = "wait for it to end",
+	  .fix = "wait for it to end; if its program is gone, run 'cskit reset'",
 	  .check_board = check_in_use },
 	{ .name = "sink-left-enabled",
 	  .severity = WARNING,
@@ -226,7 +227,7 @@ static const struct rule rules[] = {
 	  .severity = NOTE,
 	  .summary = "A sink that only perf can use",
 	  .explanation = "A TRBE has an enable_sink file, but its driver has no sysfs mode.",
-	  .fix = "record with: perf record -e cs_etm//u -- COMMAND",
+	  .fix = "use 'cskit capture --backend auto', or 'perf record -e cs_etm//u'",
 	  .check_board = check_perf_only },
 };
 
