@@ -2,12 +2,25 @@
 
 import itertools
 import json
+import re
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 import yaml
 
+from manual_capture import DEVICES, WORKLOAD_ADDRESS
 from vboard import expand_ranges
+
+# A sink that still has a buffer can be opened; cat then frees it, so the leak shows only once.
+SHOW_STATE = f"""cd {DEVICES}
+grep . */enable_s* */buffer_size tmc*/mgmt/ctl etm*/mode etm*/syncfreq etm*/*_exlevel_vinst \\
+    etm*/addr_cmp_view etm*/event_vinst
+[ -e /dev/.cskit.journal ] && echo there is a journal
+for sink in /dev/tmc_*; do cat $sink >/dev/null 2>&1 && echo $sink has a buffer; done"""
+
+each_backend = pytest.mark.parametrize("backend", ["sysfs", "perf"])
 
 _folder_numbers = itertools.count()
 
@@ -50,6 +63,56 @@ def addresses_in(listing):
     rows = (line.split() for line in listing.splitlines() if not line.startswith("#"))
     return expand_ranges((int(start, 16), int(end, 16), int(count))
                          for _, start, end, count in rows)
+
+
+def decoded_events(cskit, saved, *options):
+    assert saved.status == 0, saved.stderr
+    result = cskit("decode", "--view", "ranges", "--json", *options, saved.folder)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def pieces_between_gaps(events, reasons):
+    """The addresses that ran between one gap for any of these reasons and the next."""
+    pieces = [[]]
+    for event in events:
+        if event.get("reason") in reasons:
+            pieces.append([])
+        elif event["type"] == "range":
+            pieces[-1] += range(int(event["start"], 16), int(event["end"], 16), 4)
+    return pieces
+
+
+def are_slices_of(path, pieces):
+    """Whether each piece is an unbroken part of the path, later than the piece before."""
+    rest = "".join(f"<{address:x}>" for address in path)
+    for piece in filter(None, pieces):
+        _, found, rest = rest.partition("".join(f"<{address:x}>" for address in piece))
+        if not found:
+            return False
+    return True
+
+
+def within_small(addresses):
+    return [address for address in addresses if 0 <= address - WORKLOAD_ADDRESS < 1 << 20]
+
+
+def total(report, counter):
+    return sum(source[counter] for source in report["sources"])
+
+
+def functions_of(program):
+    """The addresses of each function's instructions, by binutils."""
+    symbols = subprocess.check_output(["aarch64-linux-gnu-nm", "-S", program], text=True)
+    return {name: range(int(start, 16), int(start, 16) + int(size, 16), 4)
+            for start, size, name in re.findall(r"(\w+) (\w+) [tT] (\w+)", symbols)}
+
+
+def assert_refused(attempt, *phrases):
+    assert (attempt.status, attempt.stdout) == (3, "")
+    for phrase in phrases:
+        assert phrase in attempt.message
+    assert not attempt.folder.exists()
 
 
 def decoded_addresses(cskit, saved):

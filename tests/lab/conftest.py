@@ -2,14 +2,12 @@
 
 import pytest
 
+from captures import SHOW_STATE
 from manual_capture import DEVICES
 from vboard import WORKLOADS, Board, single_step_addresses
 
-# A sink that still has a buffer can be opened; cat then frees it, so the leak shows only once.
-SHOW_STATE = f"""cd {DEVICES}
-grep . */enable_s* */buffer_size tmc*/mgmt/ctl etm*/mode etm*/syncfreq etm*/*_exlevel_vinst \\
-    etm*/addr_cmp_view
-for sink in /dev/tmc_*; do cat $sink >/dev/null 2>&1 && echo $sink has a buffer; done"""
+# Off, since QEMU then translates a program once, not at each run. That saves a third of the time.
+RANDOMISE = "/proc/sys/kernel/randomize_va_space"
 
 
 def pytest_collection_modifyitems(items):
@@ -21,6 +19,7 @@ def pytest_collection_modifyitems(items):
 def healthy():
     """One boot for the whole run, so a test must leave it as it found it."""
     with Board("healthy") as board:
+        board.run(f"echo 0 >{RANDOMISE}")
         yield board
 
 
@@ -40,6 +39,25 @@ def board(healthy, state_of, state_at_boot):
     """The shared board, checked afterwards to be as it was."""
     yield healthy
     assert state_of(healthy) == state_at_boot
+
+
+@pytest.fixture
+def change(board):
+    """Runs a script now, and its undoing when the test is over."""
+    undoings = []
+
+    def run(script, undoing):
+        undoings.append(undoing)
+        assert board.run(f"set -e; cd {DEVICES}; {script}").status == 0
+
+    yield run
+    for undoing in reversed(undoings):
+        assert board.run(f"set -e; cd {DEVICES}; {undoing}").status == 0
+
+
+@pytest.fixture
+def random_addresses(change):
+    change(f"echo 2 >{RANDOMISE}", f"echo 0 >{RANDOMISE}")
 
 
 @pytest.fixture(scope="session")

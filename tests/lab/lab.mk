@@ -12,7 +12,7 @@ LAB_WORKLOADS := $(BUILD)/lab/workloads
 LAB_FREESTANDING := $(addprefix $(LAB_WORKLOADS)/,small small-low medium big)
 
 .PHONY: lab-parts
-lab-parts: $(LAB_MODEL) $(LAB_FREESTANDING) $(LAB_WORKLOADS)/dynamic \
+lab-parts: $(LAB_MODEL) $(LAB_FREESTANDING) $(LAB_WORKLOADS)/dynamic $(LAB_WORKLOADS)/sabotage \
 	$(CACHE)/kernel-arm64 $(CACHE)/busybox-arm64
 
 # The model runs for every block that the guest executes, so it is optimised as a whole.
@@ -35,6 +35,20 @@ $(LAB_FREESTANDING): tests/lab/workloads/start.S tests/lab/workloads/branchy.c t
 $(LAB_WORKLOADS)/dynamic: tests/lab/workloads/dynamic.c tests/lab/lab.mk
 	@mkdir -p $(@D)
 	$(CROSS_CC) $(LAB_CFLAGS) -fPIE -pie -pthread -o $@ $<
+
+$(LAB_WORKLOADS)/sabotage: tests/lab/workloads/sabotage.c tests/lab/lab.mk
+	@mkdir -p $(@D)
+	$(CROSS_CC) $(LAB_CFLAGS) -static -s -o $@ $<
+
+.PHONY: arm64-examples
+test-programs: arm64-examples
+arm64-examples: arm64
+	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/arm64 LDFLAGS='$(CROSS_LDFLAGS)' \
+		$(addprefix $(BUILD)/arm64/examples/,trace-self crash-recorder recapture)
+
+$(BUILD)/examples/recapture: tests/lab/workloads/recapture.c $(BUILD)/libcskit.so
+	@mkdir -p $(@D)
+	$(LINK) $(LAB_CFLAGS) -Iinclude -o $@ $< -L$(BUILD) -lcskit '-Wl,-rpath,$$ORIGIN/..'
 
 $(CACHE)/kernel-arm64:
 	scripts/unpack-debian arm64 $@ linux-image-6.12-arm64

@@ -1,24 +1,18 @@
 """What a capture on the real drivers holds. The fixture checks that each puts the board back."""
 
 import json
+import re
 
 import pytest
 
-from captures import addresses_in, capture, decoded_addresses, run_script
-from manual_capture import DEVICES, WORKLOAD_ADDRESS
+from captures import addresses_in, capture, decoded_addresses, each_backend, run_script, total
+from captures import within_small
+from manual_capture import DEVICES
 from vboard import expand_ranges, lister_ranges
 
 
 def names(items):
     return [item["name"] for item in items]
-
-
-def within_small(addresses):
-    return [address for address in addresses if 0 <= address - WORKLOAD_ADDRESS < 1 << 20]
-
-
-def total(report, counter):
-    return sum(source[counter] for source in report["sources"])
 
 
 @pytest.mark.parametrize("sink", ["tmc_etr0", "tmc_etf0"])
@@ -32,6 +26,23 @@ def test_decode_equals_the_single_step_log(board, small_path, program, sink):
     assert saved.report["instructions"] == len(small_path)
     assert [(buffer["name"], buffer["wrapped"]) for buffer in saved.report["buffers"]] == [
         (sink, False)]
+
+
+@pytest.mark.parametrize("sink", ["tmc_etr0", "tmc_etf0"])
+def test_perf_gives_the_same_trace(board, cskit, small_path, sink):
+    saved = capture(board, f"--backend perf --cpu 1 --sink {sink} -- small")
+
+    assert decoded_addresses(cskit, saved) == small_path
+    assert expand_ranges(lister_ranges(saved.folder)) == small_path
+    assert (saved.manifest["backend"], names(saved.report["buffers"])) == ("perf", [sink])
+
+
+def test_ten_captures_count_the_same(board, small_path):
+    counts = board.run("""for i in $(seq 10); do
+        cskit capture --json --force -o /tmp/ten -- small | grep -m1 instructions
+        done; rm -r /tmp/ten""").stdout
+
+    assert [int(count) for count in re.findall(r"\d+", counts)] == 10 * [len(small_path)]
 
 
 def test_no_options_traces_every_cpu_into_the_etr(board, cskit, small_path):
@@ -84,8 +95,10 @@ def test_duration_traces_a_process_that_cskit_did_not_start(board, cskit, small_
     assert within_small(decoded_addresses(cskit, saved)) == small_path
 
 
-def test_dynamic_program_has_code_for_every_task(board, cskit):
-    saved = capture(board, "--buffer-size 4M -- dynamic")
+@pytest.mark.usefixtures("random_addresses")
+@each_backend
+def test_dynamic_program_has_code_for_every_task(board, cskit, backend):
+    saved = capture(board, f"--backend {backend} --buffer-size 4M -- dynamic")
     listing = cskit("decode", "--view", "ranges", "--json", saved.folder).stdout
 
     assert (total(saved.report, "missing_code"), total(saved.report, "errors")) == (0, 0)

@@ -1,8 +1,10 @@
 """However a capture ends, the board is as it was: the fixture checks that after each test."""
 
+import re
+
 import pytest
 
-from captures import capture, decoded_addresses, run_script
+from captures import assert_refused, capture, decoded_addresses, each_backend, run_script
 from manual_capture import DEVICES
 
 # Leaves a capture running as $capture, once its command has run "small".
@@ -13,27 +15,6 @@ START_A_CAPTURE = """
     capture=$!
     read line </tmp/started
 """
-
-
-@pytest.fixture
-def change(board):
-    """Runs a script now, and its undoing when the test is over."""
-    undoings = []
-
-    def run(script, undoing):
-        undoings.append(undoing)
-        assert board.run(f"set -e; cd {DEVICES}; {script}").status == 0
-
-    yield run
-    for undoing in reversed(undoings):
-        assert board.run(f"set -e; cd {DEVICES}; {undoing}").status == 0
-
-
-def assert_refused(attempt, *phrases):
-    assert (attempt.status, attempt.stdout) == (3, "")
-    for phrase in phrases:
-        assert phrase in attempt.message
-    assert not attempt.folder.exists()
 
 
 @pytest.mark.parametrize("signal", ["INT", "TERM", "HUP"])
@@ -70,27 +51,17 @@ def test_stale_sink_does_not_take_the_trace(board, change, small_path, sink):
     ("--sink tpiu0 -- small", ["tpiu0", "choose from tmc_etf0, tmc_etr0"]),
     ("--sink nonesuch -- small", ["no device called nonesuch"]),
     ("--cpu 4 -- small", ["no CPU 4"]),
+    ("--filter quicksrot -- small", ["no function or file", "did you mean quicksort?"]),
+    ("-f main -f print -f quicksort -f ascending -f run_round -- small",
+     ["has 8 address comparators, and this needs 10"]),
+    ("--start-at ascending+100000 -- small", ["past the end"]),
+    ("--cycles=2 -- small", ["threshold below 4", "--cycles=4"]),
+    ("--drain-every branches:100000 -- small", ["no counter of branches"]),
+    ("--pid 99999", ["no process 99999"]),
     ("-- nonesuch", ["cannot run nonesuch", "No such file"]),
 ])
 def test_impossible_request(board, arguments, phrases):
     assert_refused(capture(board, arguments), *phrases)
-
-
-def test_full_disk(board, change):
-    change("mkdir /tmp/tiny; mount -t tmpfs -o size=8k none /tmp/tiny",
-           "umount /tmp/tiny; rmdir /tmp/tiny")
-    attempt = run_script(board, "cskit capture --json -o /tmp/tiny/trace -c 1 -- small")
-
-    assert_refused(attempt, "No space left", "the capture is in /tmp/cskit-rescued-")
-
-
-def test_folder_that_is_not_empty_is_left_alone(board):
-    attempt = run_script(board, "mkdir $folder; echo mine >$folder/notes;"
-                                "cskit capture -o $folder -- small")
-
-    assert attempt.status == 3
-    assert "is not empty" in attempt.message
-    assert [file.read_text() for file in attempt.folder.iterdir()] == ["mine\n"]
 
 
 @pytest.mark.parametrize("program", ["cskit", "cskit-udev"])
@@ -132,3 +103,63 @@ def test_offline_cpu_is_refused_by_name_and_skipped_otherwise(board, change):
 
     assert_refused(capture(board, "--cpu 2 -- small"), "CPU 2 is offline", online)
     assert [source["cpu"] for source in capture(board, "-- small").report["sources"]] == [0, 1, 3]
+
+
+@pytest.mark.parametrize("component", ["etm1", "funnel"])
+def test_device_that_a_debugger_holds(board, component):
+    """With the first, another tracer has been started; with the second, none."""
+    with board.faults(f"claimed={component}"):
+        attempt = capture(board, "-c 0-1 -- small")
+
+    assert_refused(attempt, "is in use", "external debugger")
+
+
+def test_perf_says_when_it_could_not_start(board):
+    with board.faults("claimed=funnel"):
+        attempt = capture(board, "--backend perf -c 1 -- small")
+
+    assert attempt.status == 1
+    assert "perf could not start etm1" in attempt.message
+
+
+@each_backend
+def test_flush_that_times_out_is_reported(board, cskit, small_path, backend):
+    with board.faults("stuck-flush=etr"):
+        saved = capture(board, f"--backend {backend} -c 1 -- small")
+    decoded = decoded_addresses(cskit, saved)
+
+    assert "the end of the trace may be missing" in saved.manifest["warnings"][0]
+    assert len(small_path) // 2 < len(decoded) < len(small_path)
+    assert decoded == small_path[:len(decoded)]
+
+
+def test_source_is_not_disabled_while_another_program_has_the_sink_open(board, state_of):
+    before = state_of(board)
+    attempt = run_script(board, f"""{START_A_CAPTURE}
+        exec 4</dev/tmc_etr0
+        kill $capture; wait $capture; echo "capture: $?" >&2
+        cat {DEVICES}/etm1/enable_source
+        exec 4<&-
+        cskit reset""")
+
+    assert "capture: 3" in attempt.message
+    assert "another program has /dev/tmc_etr0 open" in attempt.message
+    assert attempt.stdout.startswith("1\nUndid a killed capture: stopped 1 tracer")
+    assert state_of(board) == before
+
+
+def test_verbose_names_each_write_and_open(board):
+    saved = run_script(board, "sabotage kill 0 cskit capture -v -o $folder -c 1 -- small 3>&1")
+    written = re.findall(r"^write /sys/.*/(\w+/\w+)$", saved.stdout, re.MULTILINE)
+
+    assert "etm1/enable_source" in written
+    assert re.findall(r"writing \S+ to (\S+)", saved.message) == written
+    for step in ["holding off deep idle", "freezing the trace", "reading /dev/tmc_etr0"]:
+        assert step in saved.message
+
+
+def test_deep_idle_is_held_off_only_meanwhile(board):
+    show = "od -An -td4 -N4 /dev/cpu_dma_latency"
+    saved = run_script(board, f"cskit capture --json -o $folder -c 1 -- {show} >/dev/null; {show}")
+
+    assert (int(saved.stderr.split()[0]), int(saved.stdout)) == (0, 2_000_000_000)

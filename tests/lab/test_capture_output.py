@@ -1,0 +1,168 @@
+"""Where a capture goes, what happens when it cannot, and the script of --dry-run."""
+
+import json
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from captures import addresses_in, assert_refused, functions_of, run_script
+from vboard import WORKLOADS, expand_ranges, lister_ranges
+
+
+def ranges_of(cskit, *arguments):
+    return addresses_in(cskit("decode", "--view", "ranges", *arguments).stdout)
+
+
+@pytest.mark.parametrize("program, output", [("cskit", "$folder.tar.gz"),
+                                             ("cskit-udev", "- >$folder.tar.gz")])
+def test_packed_capture(board, cskit, small_path, tmp_path, program, output):
+    saved = run_script(board, f"{program} capture -c 1 -o {output} -- small")
+    archive = saved.folder.with_suffix(".tar.gz")
+    tar = subprocess.run(["tar", "-xzf", archive], cwd=tmp_path, capture_output=True)
+    [unpacked] = tmp_path.iterdir()
+
+    assert (saved.status, tar.returncode, tar.stderr) == (0, 0, b"")
+    assert ranges_of(cskit, archive) == small_path
+    assert expand_ranges(lister_ranges(unpacked)) == small_path
+
+
+def test_capture_is_piped_into_decode(board, small_path):
+    result = board.run("cskit capture -c 1 -o - -- small | cskit decode --json -")
+
+    assert json.loads(result.stdout)["instructions"] == len(small_path)
+
+
+@pytest.mark.parametrize("suffix", ["", ".tar.gz"])
+def test_capture_is_replaced_only_with_force(board, cskit, small_path, suffix):
+    first = run_script(board, f"cskit capture -c 2 -o $folder{suffix} -- true")
+    path = first.folder.with_suffix(suffix)
+    again = f"cskit capture -c 1 -o /out/{path.name} %s -- small"
+    before = ranges_of(cskit, path)
+
+    refused = board.run(again % "")
+    assert (refused.status, refused.stdout) == (3, "")
+    assert "--force" in refused.stderr
+    assert ranges_of(cskit, path) == before != []
+    assert board.run(again % "--force").status == 0
+    assert ranges_of(cskit, path) == small_path
+    assert not (path / "etm2.ini").exists()
+
+
+def test_folder_that_is_no_capture_is_left_alone_even_with_force(board):
+    attempt = run_script(board, "mkdir $folder; echo mine >$folder/notes.ini;"
+                                "cskit capture --force -o $folder -- small")
+
+    assert attempt.status == 3
+    assert "is not empty" in attempt.message
+    assert [file.read_text() for file in attempt.folder.iterdir()] == ["mine\n"]
+
+
+@pytest.mark.parametrize("output", ["/sysroot/trace", "/sysroot/trace.tar.gz", "- >&-"])
+def test_output_that_cannot_be_written_stops_the_command_from_running(board, output):
+    attempt = run_script(board, f"cskit capture -c 1 -o {output} -- mkdir $folder")
+
+    assert_refused(attempt, "cannot")
+
+
+def rescued(board, attempt):
+    """The count of instructions in the folder that the message names."""
+    folder = re.search(r"the capture is in (/tmp/cskit-rescued-\w+) instead", attempt.message)[1]
+    summary = board.run(f"cskit decode --json {folder}; rm -r {folder}").stdout
+    return json.loads(summary)["instructions"]
+
+
+@pytest.mark.parametrize("name", ["trace", "trace.tar.gz"])
+def test_full_disk(board, change, small_path, name):
+    change("mkdir /tmp/tiny; mount -t tmpfs -o size=4k none /tmp/tiny",
+           "umount /tmp/tiny; rmdir /tmp/tiny")
+    attempt = run_script(board, f"cskit capture --json -o /tmp/tiny/{name} -c 1 -- small")
+
+    assert_refused(attempt, "No space left")
+    assert rescued(board, attempt) == len(small_path)
+    assert board.run("ls -A /tmp/tiny").stdout == ""
+
+
+def test_full_disk_with_nowhere_else_to_go(board):
+    attempt = run_script(board, """unshare -m sh -c 'mount -t tmpfs -o size=4k none /tmp
+                                   cskit capture --json -o /tmp/trace -c 1 -- small'""")
+
+    assert_refused(attempt, "No space left", "the trace is LOST", "make room for")
+
+
+def test_closed_pipe(board, small_path):
+    attempt = run_script(board, """rm -f pipe; mkfifo pipe
+        sleep 99 <pipe &
+        cskit capture -c 1 -o - -f /bin/small -- sh -c "kill -9 $!; small; sleep 0.1" >pipe""")
+
+    assert_refused(attempt, "Broken pipe")
+    assert rescued(board, attempt) == len(small_path)
+
+
+def run_plan(board, arguments):
+    """Print a plan, have shellcheck pass it, and run it."""
+    plan = run_script(board, f"cskit capture --dry-run -o $folder {arguments}")
+    assert plan.status == 0, plan.stderr
+    assert not plan.folder.exists()
+    check = subprocess.run(["shellcheck", "-"], input=plan.stdout, capture_output=True, text=True)
+    assert check.stdout == ""
+    return plan.folder, board.run(plan.stdout)
+
+
+def test_dry_run_writes_to_no_register_and_runs_no_command(board):
+    def writes():
+        return [access for access in board.register_accesses() if access.operation == "write"]
+
+    before = writes()
+    plan = run_script(board, "cskit capture -n --json -f /bin/busybox -- mkdir $folder")
+
+    assert list(plan.report["steps"][-1].values()) == ["etm3", "enable_source", "1"]
+    assert writes() == before
+    assert not plan.folder.exists()
+
+
+def test_script_traces_and_puts_the_board_back(board, change, state_of, cskit, small_path):
+    change("echo 1 >tmc_etf0/enable_sink", "echo 0 >tmc_etf0/enable_sink")
+    before = state_of(board)
+    sort = functions_of(WORKLOADS / "small")["quicksort"]
+    folder, result = run_plan(board, "-c 1 -b 2M --cycles --return-stack -f quicksort -- small")
+
+    assert (result.status, result.stderr) == (0, "")
+    assert ranges_of(cskit, "--image", WORKLOADS / "small", folder / "tmc_etr0.bin") == [
+        address for address in small_path if address in sort]
+    assert state_of(board) == before
+
+
+@pytest.mark.usefixtures("random_addresses")
+def test_script_filters_a_position_independent_program(board, cskit):
+    arguments = "-c 1 --filter thread_main -- dynamic"
+    folder, result = run_plan(board, arguments)
+    start = re.search(r"addr_range '(\w+)", board.run(f"cskit capture -n {arguments}").stdout)[1]
+    function = functions_of(WORKLOADS / "dynamic")["thread_main"]
+    base = int(start, 16) - function.start
+    image = f"{WORKLOADS}/dynamic@{base:#x}"
+
+    assert result.status == 0, result.stderr
+    assert ranges_of(cskit, "--image", image, folder / "tmc_etr0.bin") == [
+        base + address for address in function], "it has no branch but calls"
+
+
+def test_script_keeps_awkward_arguments_as_text(board):
+    words = ["$(touch x)", "`id`", "it's", "", "two\nlines", "*", "~", "a;b", "\\", "#"]
+    _, result = run_plan(board, f"-c 1 -- printf '<%s>' {shlex.join(words)}")
+
+    assert result.stdout == "".join(f"<{word}>" for word in words)
+
+
+def test_script_puts_the_board_back_when_it_fails(board):
+    _, result = run_plan(board, "-c 1 -b 1G -- small")
+
+    assert (result.status, result.stdout) == (1, "")
+    assert "Cannot allocate memory" in result.stderr
+
+
+def test_script_for_perf_passes_shellcheck(board):
+    _, result = run_plan(board, "--backend perf -c 1 -b 1M -f quicksort --cycles=9 -- small")
+
+    assert "perf: not found" in result.stderr

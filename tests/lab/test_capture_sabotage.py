@@ -1,0 +1,111 @@
+"""Captures that are killed, or whose steps fail, and "cskit reset"."""
+
+import json
+import re
+
+import pytest
+
+from captures import SHOW_STATE, assert_refused, capture, run_script
+from manual_capture import DEVICES
+
+CAPTURE = "cskit capture --force -o /tmp/hurt -c 1 -b 2M -f quicksort -- small"
+KILL_A_CAPTURE = "cskit capture -o /tmp/never %s -- sh -c 'kill -KILL $PPID'"
+
+
+@pytest.fixture
+def untidy_board(board, change):
+    change("echo 1 >tmc_etf0/enable_sink; echo 0x8000800 >etm1/mode; echo 9 >etm1/syncfreq;"
+           "echo 1 >etm1/s_exlevel_vinst; echo 0x20000 >tmc_etr0/buffer_size",
+           "echo 0 >tmc_etf0/enable_sink; echo 0x8000000 >etm1/mode; echo c >etm1/syncfreq;"
+           "echo b >etm1/s_exlevel_vinst; echo 0x100000 >tmc_etr0/buffer_size")
+    return board
+
+
+@pytest.mark.parametrize("harm", ["kill", "fail"])
+def test_harm_at_every_step(untidy_board, state_of, small_path, harm):
+    board, before = untidy_board, state_of(untidy_board)
+    steps = board.run(f"sabotage kill 0 {CAPTURE} 3>&1 >/dev/null").stdout.splitlines()
+    output = board.run(f"""for step in $(seq {len(steps)}); do
+            sabotage {harm} $step {CAPTURE} 3>steps >/dev/null 2>message
+            echo "=== $? $(tail -1 steps)"
+            if [ {harm} = kill ] || grep -q 'cskit reset' message; then cskit reset >/dev/null; fi
+            ({SHOW_STATE})
+            cskit capture --json --force -o /tmp/next -c 1 -- small 2>&- | grep -m1 instructions
+        done; rm -r /tmp/hurt /tmp/next""", timeout=600).stdout
+    rounds = [text.splitlines() for text in output.split("=== ")[1:]]
+
+    assert len(rounds) == len(steps) > 20
+    for step, status, (outcome, *state, count) in zip(steps, statuses(harm, steps), rounds):
+        assert outcome == f"{status} {step}"
+        assert state == before, step
+        assert int(re.search(r"\d+", count)[0]) == len(small_path), step
+
+
+def statuses(harm, steps):
+    """Idle need not be held off, and a sink is opened twice to be read, but once to be freed."""
+    if harm == "kill":
+        return [128 + 9] * len(steps)
+    *harmless, _ = (index for index, step in enumerate(steps) if re.search("open|latency", step))
+    return [0 if index in harmless else 3 for index in range(len(steps))]
+
+
+@pytest.mark.parametrize("backend, tracers", [("sysfs", 4), ("perf", 0)])
+def test_killed_capture_blocks_the_next_until_reset(board, backend, tracers):
+    board.run(KILL_A_CAPTURE % f"--backend {backend}")
+    refused = capture(board, "-- small")
+    first, second = (json.loads(board.run("cskit reset --json").stdout) for _ in range(2))
+
+    assert_refused(refused, "was killed", "cskit reset")
+    assert (first["had_journal"], first["tracers_stopped"]) == (True, tracers)
+    assert (second["had_journal"], second["settings_restored"]) == (False, 0)
+
+
+def test_killed_reset_can_be_run_again(board):
+    result = board.run(f"""{KILL_A_CAPTURE % "-c 1 -b 2M"}
+        step=0
+        until sabotage kill $((step += 1)) cskit reset 3>/dev/null; do :; done; echo $step""")
+
+    assert result.stdout.startswith("Undid a killed capture")
+    assert int(result.stdout.split()[-1]) > 5
+
+
+def test_command_does_not_run_if_cskit_is_killed_first(board):
+    attempt = run_script(board, """
+        sabotage kill 3 cskit capture -o /tmp/never -c 1 -- mkdir $folder 3>&2
+        cskit reset; sleep 0.2""")
+
+    assert "Undid" in attempt.stdout
+    assert not attempt.folder.exists()
+
+
+def test_reset_stops_anothers_trace_only_with_force(board, change):
+    change("echo 1 >tmc_etr0/enable_sink; echo 1 >etm3/enable_source",
+           "echo c >etm3/syncfreq; echo 4 >etm3/ns_exlevel_vinst; echo b >etm3/s_exlevel_vinst")
+    show = f"cat {DEVICES}/etm3/enable_source {DEVICES}/tmc_etr0/enable_sink"
+    gentle = board.run(f"cskit reset; {show}").stdout
+    forced = board.run(f"cskit reset --force; {show}").stdout
+
+    assert "for someone else: etm3" in gentle and gentle.endswith("\n1\n1\n")
+    assert forced == "Stopped 1 source, and cleared every sink.\n0\n0\n"
+
+
+def test_reset_leaves_a_running_capture_alone(board):
+    saved = capture(board, "-c 1 -- cskit reset --force")
+
+    assert "another capture is running" in saved.message
+    assert saved.report["command"]["status"] == 3
+
+
+def test_damaged_journal_needs_force(board):
+    result = board.run("""echo '{"format": [' >/dev/.cskit.journal
+        cskit reset; echo $?; cskit reset --force >/dev/null; echo $?""")
+
+    assert result.stdout == "3\n0\n"
+    assert "/dev/.cskit.journal" in result.stderr and "--force" in result.stderr
+
+
+def test_journal_of_another_boot_is_ignored(board, small_path):
+    board.run("echo '{format: 1, boot: other, tracers: [], sinks: [], saved: []}' "
+              ">/dev/.cskit.journal")
+
+    assert capture(board, "-c 1 -- small").report["instructions"] == len(small_path)
