@@ -20,10 +20,7 @@ static int read_board(struct cskit_capture *capture, struct cskit_error *error)
 		*error = lock_error;
 		return error->code;
 	}
-	if (!capture->request.dry_run && journal_exists())
-		return error_set(error, -EBUSY, "cskit reset",
-				 "an earlier capture was killed before it had put the board back");
-	return 0;
+	return capture->request.dry_run ? 0 : journal_require_none(error);
 }
 
 static int route(struct cskit_capture *capture, struct cskit_error *error)

@@ -48,22 +48,6 @@ static int read_expected(struct check_run *run, struct cskit_error *error)
 	return path && !run->expected ? error->code : 0;
 }
 
-/* With @report NULL, this only checks that each waiver names a rule. */
-static int waive_listed(const struct cskit_topology *file, struct cskit_report *report,
-			struct cskit_error *error)
-{
-	vector_foreach(listed, &file->waivers) {
-		struct waiver waiver = { rule_find(listed->rule, error), listed->node };
-
-		if (!waiver.rule)
-			return error_prefix(error, "%s: line %u, column %u", file->source,
-					    listed->line, listed->column);
-		if (report)
-			report_waive(report, &waiver);
-	}
-	return 0;
-}
-
 static struct cskit_report *make_report(const struct check_run *run,
 					const struct cskit_topology *topology,
 					struct cskit_error *error)
@@ -77,8 +61,8 @@ static struct cskit_report *make_report(const struct check_run *run,
 		return NULL;
 	}
 	report = check_board(topology, &options, error);
-	if (!report || waive_listed(topology, report, error) < 0 ||
-	    (run->expected && waive_listed(run->expected, report, error) < 0))
+	if (!report || report_waive_listed(report, topology, error) < 0 ||
+	    (run->expected && report_waive_listed(report, run->expected, error) < 0))
 		return NULL;
 	vector_foreach(waiver, &run->waivers)
 		report_waive(report, waiver);
@@ -120,7 +104,7 @@ enum exit_status run_checks(const struct cli_call *call, bool as_doctor)
 		return STATUS_USAGE;
 	}
 	if (read_expected(&run, &error) < 0 ||
-	    (run.expected && waive_listed(run.expected, NULL, &error) < 0))
+	    (run.expected && report_waive_listed(NULL, run.expected, &error) < 0))
 		return failure(&error);
 	if (run.format->begin)
 		run.format->begin(&run.writer);

@@ -12,7 +12,8 @@ enum exit_status {
 	STATUS_OK = 0,
 	STATUS_NEGATIVE = 1, /* errors found, or an empty result */
 	STATUS_USAGE = 2,
-	STATUS_FAILED = 3, /* could not do the job */
+	STATUS_FAILED = 3,   /* could not do the job */
+	STATUS_SKIPPED = 77, /* nothing to test */
 };
 
 struct cli_call {
@@ -43,7 +44,8 @@ struct cli_command {
 	.options = (table), .option_count = ARRAY_SIZE(table), .arguments_size = sizeof(type)
 
 extern const struct cli_command capture_command, decode_command, diff_command, doctor_command,
-	dtcheck_command, dump_command, explain_command, reset_command, topology_command;
+	dtcheck_command, dump_command, explain_command, reset_command, smoke_command,
+	topology_command;
 
 /* @argv starts with the command's name. */
 enum exit_status cli_run(const struct cli_command *command, int argc, char **argv);

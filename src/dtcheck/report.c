@@ -77,3 +77,18 @@ const char *cskit_finding_fix(const struct cskit_finding *finding)
 {
 	return finding->fix;
 }
+
+int report_waive_listed(struct cskit_report *report, const struct cskit_topology *file,
+			struct cskit_error *error)
+{
+	vector_foreach(listed, &file->waivers) {
+		struct waiver waiver = { rule_find(listed->rule, error), listed->node };
+
+		if (!waiver.rule)
+			return error_prefix(error, "%s: line %u, column %u", file->source,
+					    listed->line, listed->column);
+		if (report)
+			report_waive(report, &waiver);
+	}
+	return 0;
+}

@@ -164,7 +164,7 @@ bool routing_uses_sink(const struct routing *routing, const struct cskit_device 
 	return false;
 }
 
-static int require_idle(const struct cskit_topology *topology, struct cskit_error *error)
+int routing_require_idle(const struct cskit_topology *topology, struct cskit_error *error)
 {
 	vector_foreach_item(device, &topology->devices) {
 		if (device->probed && device->probed->active && device->probed->role == ROLE_SOURCE)
@@ -189,7 +189,7 @@ int routing_choose(struct arena *arena, const struct cskit_topology *topology,
 
 	if (!router.tracers_served)
 		return error_no_memory(error);
-	if (require_idle(topology, error) < 0)
+	if (routing_require_idle(topology, error) < 0)
 		return error->code;
 	if (request->sink) {
 		router.named_sink =

@@ -21,6 +21,8 @@ struct routing {
 int routing_choose(struct arena *arena, const struct cskit_topology *topology,
 		   const struct capture_request *request, struct routing *routing,
 		   struct cskit_error *error);
+/* Fails if any source is enabled. */
+int routing_require_idle(const struct cskit_topology *topology, struct cskit_error *error);
 bool routing_uses_sink(const struct routing *routing, const struct cskit_device *sink);
 
 /* Fails if the kernel's own search for a sink could enter a ring, or end at the wrong sink. */

@@ -114,6 +114,14 @@ bool journal_exists(void)
 	return load(&(struct yaml_reader){ &arena, &error, false }, &path);
 }
 
+int journal_require_none(struct cskit_error *error)
+{
+	if (!journal_exists())
+		return 0;
+	return error_set(error, -EBUSY, "cskit reset",
+			 "an earlier capture was killed before it had put the board back");
+}
+
 /* NULL if its driver has gone since, and its settings with it. */
 static const struct cskit_device *find_device(const struct cskit_topology *topology,
 					      const char *name)

@@ -14,6 +14,7 @@ class _Step(NamedTuple):
 _STEPS = [
     _Step("cskit dtcheck"),
     _Step("cskit topology"),
+    _Step("cskit smoke"),
     _Step("cskit capture -o /tmp/trace -- small"),
     _Step("cskit decode /tmp/trace"),
     _Step("cskit decode --view ranges /tmp/trace", shown_lines=12),

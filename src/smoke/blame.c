@@ -1,0 +1,295 @@
+/*
+ * Some failures name their cause. For the rest, a part that has carried good trace is innocent, and
+ * of the others the one that the most failing paths share is blamed first.
+ */
+#include <inttypes.h>
+
+#include "common/name_list.h"
+#include "common/number_map.h"
+#include "common/text.h"
+#include "smoke/path_parts.h"
+#include "topology/device.h"
+#include "topology/lookup.h"
+
+struct open_case {
+	const struct smoke_test *test; /* NULL once it has been explained */
+	struct part_list parts;
+};
+
+struct inquiry {
+	struct smoke *smoke;
+	struct arena *arena;
+	struct number_map innocent; /* by the address of a device or a link */
+	VECTOR(struct open_case) cases;
+	bool failed;
+};
+
+static uintptr_t key_of(struct board_part part)
+{
+	return part.link ? (uintptr_t)part.link : (uintptr_t)part.device;
+}
+
+static const char *name_part(struct arena *arena, struct board_part part)
+{
+	const struct link *link = part.link;
+	char from[32] = "", to[32] = "";
+
+	if (!link)
+		return part.device->probed
+			       ? arena_printf(arena, "%s (%s)", part.device->probed->name,
+					      part.device->id)
+			       : part.device->id;
+	if (link->from->kind == KIND_REPLICATOR && link->from_port != NO_PORT)
+		text_format(from, sizeof(from), " output %" PRId64, link->from_port);
+	if (link->to->kind == KIND_FUNNEL && link->to_port != NO_PORT)
+		text_format(to, sizeof(to), " input %" PRId64, link->to_port);
+	return arena_printf(arena, "the link from %s%s to %s%s", device_short_name(link->from),
+			    from, device_short_name(link->to), to);
+}
+
+static struct blame *new_blame(struct inquiry *inquiry)
+{
+	struct blame *blame = arena_alloc(inquiry->arena, 1, sizeof(*blame));
+
+	inquiry->failed |= !blame || !vector_push(inquiry->arena, &inquiry->smoke->blames, blame);
+	return inquiry->failed ? NULL : blame;
+}
+
+/* Tests that show the same part to be at fault in the same way share one blame. */
+static void blame_part(struct inquiry *inquiry, struct board_part part,
+		       const struct smoke_test *test, const char *fault)
+{
+	const char *name = name_part(inquiry->arena, part);
+	const char *text =
+		name && fault ? arena_printf(inquiry->arena, "%s %s", name, fault) : NULL;
+	struct blame *blame = NULL;
+
+	vector_foreach_item(earlier, &inquiry->smoke->blames)
+		blame = text && text_equal(earlier->text, text) ? earlier : blame;
+	if (text && !blame && (blame = new_blame(inquiry))) {
+		blame->text = text;
+		inquiry->failed |= !vector_push(inquiry->arena, &blame->suspects, part);
+	}
+	inquiry->failed |= !blame || !vector_push(inquiry->arena, &blame->tests, test);
+}
+
+static const char *fault_of_tracer(struct arena *arena, const struct smoke_test *test, int cpu)
+{
+	const struct verdict *verdict = &test->verdict;
+
+	if (verdict->diagnosis == DIAGNOSIS_WRONG_CPU)
+		return arena_printf(
+			arena,
+			"follows CPU %d, but is described as that of CPU %d: correct its 'cpu' property",
+			verdict->followed_cpu, cpu);
+	if (test->kind == TEST_IDLE)
+		return "loses its settings when its CPU is idle: it may need arm,coresight-loses-context-with-cpu";
+	if (test->kind == TEST_HOTPLUG)
+		return "does not trace again after its CPU has been offline";
+	if (verdict->diagnosis == DIAGNOSIS_BAD_TIME)
+		return "has timestamps that cannot be right";
+	return verdict->diagnosis == DIAGNOSIS_WRONG_ID
+		       ? "does not use the trace ID that it was given"
+		       : "does not trace the code that its CPU runs";
+}
+
+/* The search comes to a ring by one device, and the link back into that is what closes it. */
+static const struct link *find_way_back(const struct cskit_topology *topology,
+					const struct smoke_test *test)
+{
+	AUTO_CLEAR(search) search = { .topology = topology,
+				      .view = VIEW_PROBED,
+				      .stop_at = test->sink };
+	AUTO_CLEAR(rings) rings = { .topology = topology,
+				    .view = VIEW_PROBED,
+				    .stop_at = test->sink };
+	struct cskit_error ignored;
+
+	if (search_from(&search, test->tracer, &ignored) < 0 || rings_find(&rings, &ignored) < 0)
+		return NULL;
+	vector_foreach_item(device, &search.reached) {
+		vector_foreach_item(link, &device->inputs) {
+			if (rings_group(&rings, device) &&
+			    rings_group(&rings, link->from) == rings_group(&rings, device))
+				return link;
+		}
+	}
+	return NULL;
+}
+
+/* Returns false if the verdict does not say where the fault is. */
+static bool blame_by_verdict(struct inquiry *inquiry, const struct smoke_test *test)
+{
+	const struct cskit_topology *topology = inquiry->smoke->topology;
+	const struct verdict *verdict = &test->verdict;
+	const struct link *way_back =
+		verdict->diagnosis == DIAGNOSIS_RING && test->kind == TEST_PATH
+			? find_way_back(topology, test)
+			: NULL;
+
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (cpu_mask_has(&verdict->guilty, cpu))
+			blame_part(inquiry,
+				   (struct board_part){
+					   .device = topology_find_tracer(topology, cpu) },
+				   test, fault_of_tracer(inquiry->arena, test, cpu));
+	}
+	if (cpu_mask_count(&verdict->guilty))
+		return true;
+	if (way_back)
+		blame_part(inquiry, (struct board_part){ .link = way_back }, test,
+			   "closes a ring, in which the kernel's search for a sink would panic");
+	else if (test->culprit)
+		blame_part(inquiry, (struct board_part){ .device = test->culprit }, test,
+			   "has not probed");
+	else if (verdict->diagnosis == DIAGNOSIS_STALE && test->sink)
+		blame_part(inquiry, (struct board_part){ .device = test->sink }, test,
+			   "returns old data");
+	else if (test->kind == TEST_WRAP && verdict->diagnosis == DIAGNOSIS_CORRUPT)
+		blame_part(inquiry, (struct board_part){ .device = test->sink }, test,
+			   "does not wrap correctly");
+	else
+		return false;
+	return true;
+}
+
+static void take_test(struct inquiry *inquiry, const struct smoke_test *test)
+{
+	enum diagnosis diagnosis = test->verdict.diagnosis;
+	bool is_explained = test_has_failed(test) && blame_by_verdict(inquiry, test);
+	bool has_carried = test_has_passed(test) || diagnosis == DIAGNOSIS_WRONG_CPU ||
+			   diagnosis == DIAGNOSIS_WRONG_ID;
+	struct open_case open = { .test = test };
+
+	if (test->kind != TEST_PATH || !test->runs)
+		return;
+	inquiry->failed |= !list_path_parts(inquiry->arena, inquiry->smoke->topology, VIEW_PROBED,
+					    test, &open.parts);
+	vector_foreach(part, &open.parts)
+		inquiry->failed |=
+			has_carried &&
+			!number_map_put(inquiry->arena, &inquiry->innocent, key_of(*part), inquiry);
+	if (test_has_failed(test) && !is_explained && diagnosis != DIAGNOSIS_NOT_RUN)
+		inquiry->failed |= !vector_push(inquiry->arena, &inquiry->cases, open);
+}
+
+static bool involves(const struct open_case *open, struct board_part part)
+{
+	vector_foreach(own, &open->parts) {
+		if (key_of(*own) == key_of(part))
+			return open->test;
+	}
+	return false;
+}
+
+static size_t count_cases(const struct inquiry *inquiry, struct board_part part)
+{
+	size_t count = 0;
+
+	vector_foreach(open, &inquiry->cases)
+		count += involves(open, part);
+	return number_map_get(&inquiry->innocent, key_of(part)) ? 0 : count;
+}
+
+static bool fails_alike(const struct inquiry *inquiry, struct board_part one,
+			struct board_part other)
+{
+	vector_foreach(open, &inquiry->cases) {
+		if (involves(open, one) != involves(open, other))
+			return false;
+	}
+	return !number_map_get(&inquiry->innocent, key_of(other));
+}
+
+static bool has_port_number(const struct link *link)
+{
+	return (link->to->kind == KIND_FUNNEL && link->to->variant != VARIANT_STATIC) ||
+	       (link->from->kind == KIND_REPLICATOR && link->from->variant != VARIANT_STATIC);
+}
+
+/* Silence is most often a port number that the tree has wrong. Only a tracer overflows. */
+static int likelihood(struct board_part part, enum diagnosis diagnosis)
+{
+	if (part.link)
+		return diagnosis == DIAGNOSIS_NO_DATA && has_port_number(part.link) ? 3 : 0;
+	if (diagnosis == DIAGNOSIS_LOSS && device_is_tracer(part.device))
+		return 3;
+	return device_role(part.device) == ROLE_LINK ? 2 : 1;
+}
+
+static const char *word_suspicion(struct arena *arena, const struct blame *blame)
+{
+	struct board_part first = blame->suspects.items[0];
+	const char *name = name_part(arena, first);
+	struct name_list others = { 0 };
+
+	vector_foreach(part, &blame->suspects) {
+		if (part != blame->suspects.items && part->device)
+			name_list_add(&others, device_short_name(part->device));
+	}
+	return !name ? NULL
+		     : arena_printf(
+			       arena, "%s is on %s and on none that works%s%s%s", name,
+			       blame->tests.count > 1 ? "these failing paths" : "this failing path",
+			       first.link ? ": check its port number against the chip's manual"
+					  : "",
+			       others.count ? ". That is a guess, since the same is true of " : "",
+			       others.count ? name_list_join(&others).text : "");
+}
+
+static void blame_shared_part(struct inquiry *inquiry, const struct open_case *example,
+			      struct board_part shared)
+{
+	enum diagnosis diagnosis = example->test->verdict.diagnosis;
+	struct blame *blame = new_blame(inquiry);
+
+	if (!blame)
+		return;
+	for (int rank = 3; rank >= 0; rank--) {
+		vector_foreach(part, &example->parts) {
+			if (likelihood(*part, diagnosis) == rank &&
+			    fails_alike(inquiry, shared, *part))
+				inquiry->failed |=
+					!vector_push(inquiry->arena, &blame->suspects, *part);
+		}
+	}
+	vector_foreach(open, &inquiry->cases) {
+		if (involves(open, shared))
+			inquiry->failed |=
+				!vector_push(inquiry->arena, &blame->tests, TAKE(open->test));
+	}
+	inquiry->failed = inquiry->failed || !(blame->text = word_suspicion(inquiry->arena, blame));
+}
+
+static bool blame_most_shared(struct inquiry *inquiry)
+{
+	const struct open_case *example = NULL;
+	struct board_part best = { 0 };
+	size_t most = 0;
+
+	vector_foreach(open, &inquiry->cases) {
+		vector_foreach(part, &open->parts) {
+			size_t count = open->test ? count_cases(inquiry, *part) : 0;
+
+			if (count > most) {
+				most = count;
+				best = *part;
+				example = open;
+			}
+		}
+	}
+	if (example)
+		blame_shared_part(inquiry, example, best);
+	return example && !inquiry->failed;
+}
+
+bool assign_blame(struct smoke *smoke)
+{
+	struct inquiry inquiry = { .smoke = smoke, .arena = &smoke->arena };
+
+	vector_foreach_item(test, &smoke->tests)
+		take_test(&inquiry, test);
+	while (!inquiry.failed && blame_most_shared(&inquiry))
+		continue;
+	return !inquiry.failed;
+}

@@ -1,0 +1,96 @@
+#include "smoke/marker.h"
+
+#define WORD_BITS 32
+#define MESSAGE_BITS (3 * WORD_BITS)
+
+#define MARKER_CODE __attribute__((noinline, section("cskit_marker")))
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker names a section's ends so */
+extern const char __start_cskit_marker[], __stop_cskit_marker[];
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Multiplications that wait for each other take time, and make no trace. */
+#define DAWDLE_1(value)                                                                            \
+	__asm__ volatile("" : "+r"(value));                                                        \
+	(value) *= (value);
+#define DAWDLE_4(value) DAWDLE_1(value) DAWDLE_1(value) DAWDLE_1(value) DAWDLE_1(value)
+#define DAWDLE_16(value) DAWDLE_4(value) DAWDLE_4(value) DAWDLE_4(value) DAWDLE_4(value)
+
+/* Each starts from another number, so that no linker folds them into one. */
+#define DEFINE_SYMBOL(name, seed)                                                                  \
+	MARKER_CODE static void name(void)                                                         \
+	{                                                                                          \
+		unsigned long value = seed;                                                        \
+                                                                                                   \
+		DAWDLE_16(value)                                                                   \
+		DAWDLE_16(value) DAWDLE_16(value) __asm__ volatile("" : : "r"(value));             \
+	}
+
+DEFINE_SYMBOL(say_begin, 3)
+DEFINE_SYMBOL(say_zero, 5)
+DEFINE_SYMBOL(say_one, 7)
+
+/* Not static, so that the compiler makes no copy of it outside the section. */
+MARKER_CODE void marker_spell(const uint32_t *words);
+
+MARKER_CODE void marker_spell(const uint32_t *words)
+{
+	say_begin();
+	for (unsigned int bit = 0; bit < MESSAGE_BITS; bit++) {
+		if (words[bit / WORD_BITS] >> bit % WORD_BITS & 1)
+			say_one();
+		else
+			say_zero();
+	}
+}
+
+static uint32_t checksum(const uint32_t *words)
+{
+	uint32_t mixed = (words[0] * 0x9e3779b1u ^ words[1]) * 0x85ebca6bu;
+
+	return ~(mixed ^ mixed >> 15);
+}
+
+void marker_send(struct marker marker)
+{
+	uint32_t words[3] = { (uint32_t)marker.cpu << 16 | marker.sequence, marker.nonce };
+
+	words[2] = checksum(words);
+	marker_spell(words);
+}
+
+struct marker_code marker_code(void)
+{
+	return (struct marker_code){ (uintptr_t)__start_cskit_marker,
+				     (uintptr_t)__stop_cskit_marker };
+}
+
+/* The address of a T32 function has its lowest bit set. */
+static bool enters(const struct cskit_range *range, void (*symbol)(void))
+{
+	return range->start == ((uintptr_t)symbol & ~(uintptr_t)1);
+}
+
+bool marker_read(struct marker_reader *reader, const struct cskit_range *range,
+		 struct marker *marker)
+{
+	uint32_t is_one = enters(range, say_one);
+
+	if (enters(range, say_begin))
+		*reader = (struct marker_reader){ .is_in_message = true,
+						  .symbols = reader->symbols + 1,
+						  .garbled =
+							  reader->garbled + reader->is_in_message };
+	if (!is_one && !enters(range, say_zero))
+		return false;
+	reader->symbols++;
+	if (!reader->is_in_message)
+		return false;
+	reader->words[reader->bits / WORD_BITS] |= is_one << reader->bits % WORD_BITS;
+	if (++reader->bits < MESSAGE_BITS)
+		return false;
+	reader->is_in_message = false;
+	*marker = (struct marker){ (uint16_t)(reader->words[0] >> 16), (uint16_t)reader->words[0],
+				   reader->words[1] };
+	reader->garbled += reader->words[2] != checksum(reader->words);
+	return reader->words[2] == checksum(reader->words);
+}

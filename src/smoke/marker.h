@@ -1,0 +1,35 @@
+/* The workload: a message, spelt out as calls to one function for a 0 and another for a 1. */
+#ifndef SMOKE_MARKER_H
+#define SMOKE_MARKER_H
+
+#include <stdbool.h>
+
+#include <cskit/trace.h>
+
+struct marker {
+	uint16_t cpu, sequence;
+	uint32_t nonce;
+};
+
+struct marker_code {
+	uintptr_t start, end;
+};
+
+/* Takes about 300 bytes of trace, and is slow enough for any bus to carry. */
+void marker_send(struct marker marker);
+/* Where all that marker_send() runs is. */
+struct marker_code marker_code(void);
+
+/* All zeros has heard nothing. */
+struct marker_reader {
+	uint32_t words[3];
+	unsigned int bits;
+	bool is_in_message;
+	uint64_t symbols, garbled;
+};
+
+/* Returns true, and fills in @marker, when @range completes one. */
+bool marker_read(struct marker_reader *reader, const struct cskit_range *range,
+		 struct marker *marker);
+
+#endif

@@ -1,0 +1,240 @@
+/* Which tests a board gets, and their names. Those come from the tree, so that they last. */
+#include <ctype.h>
+
+#include "common/text.h"
+#include "smoke/path_parts.h"
+#include "topology/device.h"
+#include "topology/lookup.h"
+
+struct lister {
+	struct smoke *smoke;
+	struct arena *arena;
+	bool has_driver; /* some device has probed, so the rest should have too */
+	bool failed;
+};
+
+/* What LAVA takes in a name. Dots part the name's fields. */
+static const char *as_word(struct lister *lister, const char *text)
+{
+	char *word = arena_strdup(lister->arena, text + (text[0] == '/'));
+
+	for (char *at = word; at && *at; at++)
+		*at = isalnum((unsigned char)*at) || *at == '_' ? *at : '-';
+	lister->failed |= !word;
+	return word ? word : "";
+}
+
+static const char *sink_word(struct lister *lister, const struct cskit_device *sink)
+{
+	vector_foreach_item(other, &lister->smoke->sinks) {
+		if (!share_a_column(other, sink) &&
+		    text_equal(device_node_name(other), device_node_name(sink)))
+			return as_word(lister, sink->id);
+	}
+	return sink->kind == KIND_TRBE ? "trbe" : as_word(lister, device_node_name(sink));
+}
+
+static struct smoke_test *add_test(struct lister *lister, enum test_kind kind,
+				   const struct cpu *cpu, const struct cskit_device *sink)
+{
+	static const char *const kinds[] = { "doctor",	   "path", "together", "wrap",
+					     "timestamps", "idle", "hotplug" };
+	struct smoke_test *test = arena_alloc(lister->arena, 1, sizeof(*test));
+	char number[16];
+
+	if (!test || lister->smoke->tests.count > MAX_SMOKE_TESTS ||
+	    !vector_push(lister->arena, &lister->smoke->tests, test)) {
+		lister->failed = true;
+		return NULL;
+	}
+	text_format(number, sizeof(number), "cpu%d", cpu ? cpu->number : 0);
+	*test = (struct smoke_test){
+		.name = arena_printf(
+			lister->arena, "%s%s%s%s%s", kinds[kind], cpu ? "." : "",
+			cpu ? as_word(lister, cpu->path ? text_basename(cpu->path) : number) : "",
+			sink ? "." : "", sink ? sink_word(lister, sink) : ""),
+		.kind = kind,
+		.cpu = cpu,
+		.tracer = cpu ? topology_find_tracer(lister->smoke->topology, cpu->number) : NULL,
+		.sink = sink,
+		.verdict = verdict_of(DIAGNOSIS_NOT_RUN, "the run ended before this test"),
+	};
+	lister->failed |= !test->name;
+	return test;
+}
+
+static void settle(struct smoke_test *test, struct verdict verdict)
+{
+	if (!test->is_settled)
+		test->verdict = verdict;
+	test->is_settled = true;
+}
+
+static enum diagnosis absence(const struct lister *lister)
+{
+	return lister->smoke->options.require ? DIAGNOSIS_MISSING : DIAGNOSIS_SKIPPED;
+}
+
+/* The kernel enables a CTI or a CATU along with the device that it serves. */
+static bool involves(const struct cskit_device *device, const struct cskit_device *other)
+{
+	vector_foreach_item(link, &other->triggers) {
+		if (other->kind == KIND_CTI && (link->from == device || link->to == device))
+			return true;
+	}
+	vector_foreach_item(link, &device->outputs) {
+		if (link->to == other && device_role(other) == ROLE_HELPER)
+			return true;
+	}
+	return device == other;
+}
+
+static void heed_skips(const struct lister *lister, struct smoke_test *test,
+		       const struct part_list *parts)
+{
+	vector_foreach_item(skipped, &lister->smoke->skipped) {
+		vector_foreach(part, parts) {
+			if (part->device && involves(part->device, skipped))
+				settle(test, verdict_of(DIAGNOSIS_SKIPPED, "--skip %s",
+							device_short_name(skipped)));
+		}
+	}
+}
+
+/* The last device that is absent is the cause: those before it may only be waiting for it. */
+static void explain_break(const struct lister *lister, struct smoke_test *test,
+			  const struct part_list *parts)
+{
+	vector_foreach(part, parts) {
+		if (part->device && !part->device->probed)
+			test->culprit = part->device;
+	}
+	settle(test, verdict_of(lister->has_driver ? DIAGNOSIS_MISSING : absence(lister),
+				"%s %s; 'cskit doctor' says why",
+				test->culprit ? test->culprit->id : "a link of the path",
+				test->culprit ? "has not probed" : "has not been made"));
+}
+
+/* Returns whether there is such a path, working or only described. */
+static bool add_path(struct lister *lister, const struct cpu *cpu,
+		     const struct cskit_device *tracer, const struct cskit_device *sink)
+{
+	const struct smoke_test ends = { .tracer = tracer, .sink = sink };
+	const struct cskit_topology *topology = lister->smoke->topology;
+	AUTO_CLEAR(arena) scratch = { 0 };
+	struct part_list working = { 0 }, described = { 0 };
+	struct smoke_test *test;
+
+	lister->failed |= !list_path_parts(&scratch, topology, VIEW_PROBED, &ends, &working) ||
+			  !list_path_parts(&scratch, topology, VIEW_ENABLED, &ends, &described);
+	test = working.count || described.count ? add_test(lister, TEST_PATH, cpu, sink) : NULL;
+	if (!test)
+		return false;
+	heed_skips(lister, test, working.count ? &working : &described);
+	if (cpu->offline)
+		settle(test, verdict_of(absence(lister), "CPU %d is offline", cpu->number));
+	if (!working.count)
+		explain_break(lister, test, &described);
+	return true;
+}
+
+static const struct cskit_device *own_trbe(const struct cskit_device *tracer)
+{
+	vector_foreach_item(link, &tracer->outputs) {
+		if (link_is_implied(link))
+			return link->to;
+	}
+	return NULL;
+}
+
+static void add_paths_of(struct lister *lister, const struct cpu *cpu)
+{
+	const struct cskit_device *tracer =
+		topology_find_tracer(lister->smoke->topology, cpu->number);
+	struct smoke_test *test;
+	bool has_path = false;
+
+	vector_foreach_item(column, &lister->smoke->sinks) {
+		const struct cskit_device *sink =
+			tracer && column->kind == KIND_TRBE ? own_trbe(tracer) : column;
+
+		has_path |= tracer && sink && add_path(lister, cpu, tracer, sink);
+	}
+	test = has_path ? NULL : add_test(lister, TEST_PATH, cpu, NULL);
+	if (test)
+		settle(test,
+		       verdict_of(absence(lister), "CPU %d has %s", cpu->number,
+				  tracer ? "no way to a sink that Linux can read" : "no tracer"));
+}
+
+static void list_sinks(struct lister *lister)
+{
+	struct smoke *smoke = lister->smoke;
+	bool has_trbe = false;
+
+	vector_foreach_item(device, &smoke->topology->devices) {
+		enum device_kind kind = device->kind;
+
+		lister->has_driver |= device->probed != NULL;
+		if (!device_is_enabled(device) ||
+		    (kind != KIND_TMC && kind != KIND_ETB && kind != KIND_SMB &&
+		     (kind != KIND_TRBE || has_trbe)))
+			continue;
+		has_trbe |= kind == KIND_TRBE;
+		lister->failed |= !vector_push(lister->arena, &smoke->sinks, device);
+	}
+}
+
+/* How many paths of @cpu, or into @sink, are to be run. */
+static size_t count_paths(const struct smoke *smoke, const struct cpu *cpu,
+			  const struct cskit_device *sink)
+{
+	size_t count = 0;
+
+	vector_foreach_item(test, &smoke->tests)
+		count += test->kind == TEST_PATH && !test->is_settled &&
+			 (cpu ? test->cpu == cpu : share_a_column(test->sink, sink));
+	return count;
+}
+
+static void add_further_tests(struct lister *lister)
+{
+	const struct smoke *smoke = lister->smoke;
+
+	vector_foreach_item(sink, &smoke->sinks) {
+		size_t paths = count_paths(smoke, NULL, sink);
+
+		if (paths > 1)
+			add_test(lister, TEST_TOGETHER, NULL, sink);
+		if (paths) {
+			add_test(lister, TEST_WRAP, NULL, sink);
+			add_test(lister, TEST_TIMESTAMPS, NULL, sink);
+		}
+	}
+	vector_foreach_item(cpu, &smoke->topology->cpus) {
+		if (smoke->options.idle && count_paths(smoke, cpu, NULL))
+			add_test(lister, TEST_IDLE, cpu, NULL);
+	}
+	vector_foreach_item(cpu, &smoke->topology->cpus) {
+		if (smoke->options.hotplug && count_paths(smoke, cpu, NULL))
+			add_test(lister, TEST_HOTPLUG, cpu, NULL);
+	}
+}
+
+int list_tests(struct smoke *smoke, struct cskit_error *error)
+{
+	struct lister lister = { .smoke = smoke, .arena = &smoke->arena };
+
+	add_test(&lister, TEST_DOCTOR, NULL, NULL);
+	list_sinks(&lister);
+	vector_foreach_item(cpu, &smoke->topology->cpus) {
+		if (cpu->number != NO_CPU && smoke->topology->devices.count && !lister.failed)
+			add_paths_of(&lister, cpu);
+	}
+	add_further_tests(&lister);
+	if (smoke->tests.count > MAX_SMOKE_TESTS)
+		return error_set(error, -E2BIG, NULL,
+				 "this board needs more tests than the limit of %d",
+				 MAX_SMOKE_TESTS);
+	return lister.failed ? error_no_memory(error) : 0;
+}

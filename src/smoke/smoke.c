@@ -1,0 +1,243 @@
+#include "smoke/smoke.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include "capture/reset.h"
+#include "capture/sysfs/journal.h"
+#include "common/clock.h"
+#include "common/files/archive.h"
+#include "common/text.h"
+#include "dtcheck/check.h"
+#include "smoke/cpu_power.h"
+#include "smoke/time_limit.h"
+#include "topology/dump/dump.h"
+#include "topology/lookup.h"
+#include "topology/open.h"
+
+#define USUAL_TIMEOUT_MS 30000
+#define DUMP_NAME "board.tar.gz"
+
+static const struct smoke_test *first_to_run(const struct smoke *smoke)
+{
+	vector_foreach_item(test, &smoke->tests) {
+		if (test->kind == TEST_PATH && !test->is_settled)
+			return test;
+	}
+	return NULL;
+}
+
+static struct verdict judge_findings(const struct smoke *smoke)
+{
+	size_t errors = report_count(smoke->findings, ERROR),
+	       warnings = report_count(smoke->findings, WARNING);
+	const struct cskit_finding *first = cskit_report_finding(smoke->findings, 0);
+	bool has_something = first_to_run(smoke) || smoke_totals(smoke).failed > 1;
+	enum diagnosis failure = has_something || smoke->options.require || smoke->expected
+					 ? DIAGNOSIS_FINDINGS
+					 : DIAGNOSIS_SKIPPED;
+
+	if (errors)
+		return verdict_of(failure, "%zu error%s; %s: %s [%s]", errors, plural(errors),
+				  first->node, first->message, first->rule->name);
+	if (!has_something)
+		return verdict_of(failure, "this machine has no CoreSight path to test");
+	return warnings ? verdict_of(DIAGNOSIS_CORRECT, "%zu warning%s; 'cskit doctor' shows them",
+				     warnings, plural(warnings))
+			: verdict_of(DIAGNOSIS_CORRECT, "%s", "");
+}
+
+static int read_board(struct smoke *smoke, struct cskit_error *error)
+{
+	const struct smoke_options *options = &smoke->options;
+
+	if (options->expect && !(smoke->expected = cskit_topology_open(options->expect, error)))
+		return error->code;
+	smoke->topology = topology_open(
+		NULL, &(struct board_options){ .may_be_empty = true, .through_dump = true }, error);
+	if (!smoke->topology)
+		return error->code;
+	for (size_t i = 0; i < options->skipped.count && smoke->topology->devices.count; i++) {
+		const struct cskit_device *device =
+			topology_lookup(smoke->topology, options->skipped.items[i], error);
+
+		if (!device)
+			return error_prefix(error, "--skip");
+		if (!vector_push(&smoke->arena, &smoke->skipped, device))
+			return error_no_memory(error);
+	}
+	smoke->findings = check_board(smoke->topology,
+				      &(struct check_options){ true, smoke->expected }, error);
+	if (!smoke->findings ||
+	    (smoke->expected && report_waive_listed(smoke->findings, smoke->expected, error) < 0))
+		return error->code;
+	return 0;
+}
+
+/* A board that is in use has not failed, and is left alone. */
+static int take_board(struct smoke *smoke, struct cskit_error *error)
+{
+	if (session_require_permission(first_to_run(smoke)->tracer, error) < 0)
+		return error->code;
+	smoke->lock_fd = session_lock(error);
+	if (smoke->lock_fd < 0)
+		return smoke->lock_fd;
+	return journal_require_none(error) < 0 ? error->code
+					       : routing_require_idle(smoke->topology, error);
+}
+
+static int save_dump(const struct smoke *smoke, struct cskit_error *error)
+{
+	const char *folder = smoke->options.artifacts;
+	AUTO(memory_tree) dump = dump_gather(smoke->topology, false, error);
+	AUTO_CLEAR(bytes) archive = { 0 };
+	AUTO_CLOSE int fd = -1;
+	int ret;
+
+	if (!dump || archive_store(dump, &archive, error) < 0)
+		return error->code;
+	if (mkdir(folder, 0700) == 0 || errno == EEXIST)
+		fd = open(folder, O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return error_system(error, -errno, "cannot create %s", folder);
+	unlinkat(fd, DUMP_NAME, 0);
+	ret = file_save(fd, DUMP_NAME, archive.data, archive.size);
+	return ret < 0 ? error_system(error, ret, "cannot write %s/" DUMP_NAME, folder) : 0;
+}
+
+int smoke_plan(struct smoke *smoke, const struct smoke_options *options, struct cskit_error *error)
+{
+	struct smoke_test *doctor;
+
+	*smoke = (struct smoke){ .options = *options, .lock_fd = -1 };
+	smoke->options.repeat = MAX(options->repeat, 1);
+	smoke->options.timeout_ms = options->timeout_ms ? options->timeout_ms : USUAL_TIMEOUT_MS;
+	if (read_board(smoke, error) < 0 || list_tests(smoke, error) < 0 ||
+	    (first_to_run(smoke) && take_board(smoke, error) < 0) ||
+	    (options->artifacts && save_dump(smoke, error) < 0))
+		return error->code;
+	doctor = smoke->tests.items[0];
+	doctor->verdict = judge_findings(smoke);
+	doctor->is_settled = true;
+	return 0;
+}
+
+struct step {
+	const struct smoke *smoke;
+	const struct smoke_test *test;
+};
+
+static void run_test(const void *context, void *verdict)
+{
+	const struct step *step = context;
+
+	*(struct verdict *)verdict = try_test(step->smoke, step->test);
+}
+
+static void undo_test(const void *context, void *result)
+{
+	const struct smoke_test *test = ((const struct step *)context)->test;
+	struct reset_outcome outcome;
+	struct cskit_error error;
+
+	if (test->kind == TEST_HOTPLUG)
+		cpu_set_online(test->cpu->number, true);
+	*(int *)result = capture_reset(false, (struct narrator){ NULL }, &outcome, &error);
+}
+
+/* Returns false if the board is not as it was. */
+static bool recover(struct smoke *smoke, const struct step *step)
+{
+	struct cskit_error error;
+	enum step_fate fate;
+	int ret = 0;
+
+	cleanup_close(&smoke->lock_fd);
+	fate = run_with_time_limit(undo_test, step, &ret, sizeof(ret),
+				   MAX(smoke->options.timeout_ms, USUAL_TIMEOUT_MS));
+	smoke->lock_fd = session_lock(&error);
+	return fate == STEP_DONE && ret == 0 && smoke->lock_fd >= 0;
+}
+
+static struct verdict run_once(struct smoke *smoke, const struct smoke_test *test)
+{
+	const struct step step = { smoke, test };
+	struct verdict verdict;
+	enum step_fate fate = run_with_time_limit(run_test, &step, &verdict, sizeof(verdict),
+						  smoke->options.timeout_ms);
+
+	if (fate == STEP_NOT_STARTED)
+		return verdict_of(DIAGNOSIS_NOT_RUN, "cannot start a process for it");
+	if (fate == STEP_CRASHED)
+		verdict = verdict_of(DIAGNOSIS_NOT_RUN, "its process died; dmesg may show why");
+	else if (fate != STEP_DONE)
+		verdict = verdict_of(DIAGNOSIS_TIMEOUT, "no result in %g s",
+				     (double)smoke->options.timeout_ms / 1000);
+	if (fate == STEP_STUCK ||
+	    ((fate != STEP_DONE || journal_exists()) && !recover(smoke, &step))) {
+		smoke->is_stopped = true;
+		text_append(verdict.reason, sizeof(verdict.reason),
+			    "; the board could not be put back");
+	}
+	return verdict;
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static bool must_stop(struct smoke *smoke, int stop_fd)
+{
+	smoke->is_stopped |= poll(&(struct pollfd){ stop_fd, POLLIN, 0 }, 1, 0) > 0;
+	return smoke->is_stopped;
+}
+
+static void run_repeatedly(struct smoke *smoke, struct smoke_test *test, int stop_fd)
+{
+	uint64_t sizes[MAX_REPEATS], start = clock_ms();
+
+	while (test->runs < smoke->options.repeat && !must_stop(smoke, stop_fd)) {
+		struct verdict verdict = run_once(smoke, test);
+
+		if (!test->failures)
+			test->verdict = verdict;
+		test->failures += verdict.diagnosis > DIAGNOSIS_SKIPPED;
+		test->most_bytes = MAX(test->most_bytes, verdict.bytes);
+		sizes[test->runs++] = verdict.bytes;
+		if (verdict.diagnosis == DIAGNOSIS_SKIPPED)
+			break;
+	}
+	test->milliseconds = clock_ms() - start;
+	if (!test->runs)
+		return;
+	qsort(sizes, test->runs, sizeof(*sizes), compare_sizes);
+	test->least_bytes = sizes[0];
+	test->median_bytes = sizes[test->runs / 2];
+	if (test->failures && test->failures < test->runs)
+		text_append(test->verdict.reason, sizeof(test->verdict.reason),
+			    "; flaky: %u of %u runs failed", test->failures, test->runs);
+}
+
+int smoke_run(struct smoke *smoke, int stop_fd, struct smoke_listener *listener,
+	      struct cskit_error *error)
+{
+	vector_foreach_item(test, &smoke->tests) {
+		listener->announce(listener, test);
+		if (!test->is_settled)
+			run_repeatedly(smoke, test, stop_fd);
+		listener->conclude(listener, test);
+	}
+	return assign_blame(smoke) ? 0 : error_no_memory(error);
+}
+
+void smoke_clear(struct smoke *smoke)
+{
+	if (smoke->options.repeat)
+		cleanup_close(&smoke->lock_fd);
+	cskit_report_free(smoke->findings);
+	cskit_topology_free(smoke->expected);
+	cskit_topology_free(smoke->topology);
+	arena_clear(&smoke->arena);
+}

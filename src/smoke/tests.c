@@ -1,0 +1,293 @@
+/* What each kind of test does. */
+#include <poll.h>
+#include <pthread.h>
+
+#include "capture/affinity.h"
+#include "capture/output.h"
+#include "common/text.h"
+#include "smoke/cpu_power.h"
+#include "smoke/judge.h"
+
+#define MARKERS_ON_A_PATH 4
+#define FIRST_WRAP_MARKERS 384
+#define MOST_WRAP_MARKERS 60000
+#define IDLE_MS 1000
+
+struct attempt {
+	const struct smoke *smoke;
+	const struct smoke_test *test;
+	struct trial trial;
+	int cpu; /* the first of the trial's */
+};
+
+static struct verdict refusal(const struct trial *trial)
+{
+	const struct cskit_error *error = &trial->error;
+
+	return verdict_of(error->code == -ELOOP	    ? DIAGNOSIS_RING
+			  : error->code == -ENOTSUP ? DIAGNOSIS_SKIPPED
+						    : DIAGNOSIS_ENABLE_FAILED,
+			  "%s", error->cause);
+}
+
+static struct verdict out_of_reach(int cpu)
+{
+	return verdict_of(DIAGNOSIS_SKIPPED, "this process may not run on CPU %d", cpu);
+}
+
+static void restart_trial(struct trial *trial)
+{
+	trial_clear(trial);
+	*trial = (struct trial){ trial->smoke,	    trial->sink,	trial->cpus,
+				 trial->timestamps, trial->allows_idle, trial->wants_small_buffer,
+				 .nonce = 0 };
+}
+
+/* Every CPU sends, so that a tracer that follows the wrong one shows which. */
+static struct verdict try_path_once(struct attempt *attempt)
+{
+	struct trial *trial = &attempt->trial;
+
+	restart_trial(trial);
+	if (trial_begin(trial) < 0)
+		return refusal(trial);
+	vector_foreach_item(cpu, &attempt->smoke->topology->cpus) {
+		if (cpu->number != NO_CPU &&
+		    !trial_send(trial, cpu->number, 0, MARKERS_ON_A_PATH) &&
+		    cpu->number == attempt->cpu)
+			return out_of_reach(cpu->number);
+	}
+	return trial_end(trial) < 0 ? refusal(trial)
+				    : judge_tracer(trial, attempt->cpu, MARKERS_ON_A_PATH);
+}
+
+static bool sink_has_been_used(const struct attempt *attempt)
+{
+	vector_foreach_item(test, &attempt->smoke->tests) {
+		if (test->sink == attempt->test->sink && test->most_bytes)
+			return true;
+	}
+	return false;
+}
+
+/* A sink that keeps what it was first given is right the first time. */
+static struct verdict try_path(struct attempt *attempt)
+{
+	struct verdict verdict = try_path_once(attempt);
+
+	return verdict.diagnosis != DIAGNOSIS_CORRECT || sink_has_been_used(attempt)
+		       ? verdict
+		       : try_path_once(attempt);
+}
+
+struct sender {
+	const struct trial *trial;
+	pthread_rwlock_t *gate;
+	pthread_t thread;
+	int cpu;
+};
+
+static void *send_with_the_others(void *context)
+{
+	const struct sender *sender = context;
+
+	trial_send(sender->trial, sender->cpu, 0, 0);
+	pthread_rwlock_rdlock(sender->gate);
+	pthread_rwlock_unlock(sender->gate);
+	trial_send(sender->trial, sender->cpu, 0, MARKERS_ON_A_PATH);
+	return NULL;
+}
+
+static struct verdict try_together(struct attempt *attempt)
+{
+	struct trial *trial = &attempt->trial;
+	struct sender *senders =
+		arena_alloc(&trial->arena, cpu_mask_count(&trial->cpus), sizeof(*senders));
+	pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
+	size_t count = 0;
+
+	if (cpu_mask_count(&trial->cpus) < 2)
+		return verdict_of(DIAGNOSIS_SKIPPED, "only one path into this sink works");
+	if (trial_begin(trial) < 0)
+		return refusal(trial);
+	pthread_rwlock_wrlock(&gate);
+	for (int cpu = 0; senders && cpu < MAX_CPUS && count < cpu_mask_count(&trial->cpus);
+	     cpu++) {
+		senders[count] = (struct sender){ .trial = trial, .gate = &gate, .cpu = cpu };
+		if (cpu_mask_has(&trial->cpus, cpu) &&
+		    pthread_create(&senders[count].thread, NULL, send_with_the_others,
+				   &senders[count]) == 0)
+			count++;
+	}
+	pthread_rwlock_unlock(&gate);
+	for (size_t i = 0; i < count; i++)
+		pthread_join(senders[i].thread, NULL);
+	if (count < cpu_mask_count(&trial->cpus))
+		return verdict_of(DIAGNOSIS_NOT_RUN, "cannot start a thread for each CPU");
+	return trial_end(trial) < 0 ? refusal(trial) : judge_all(trial, MARKERS_ON_A_PATH);
+}
+
+/* The size of a buffer on the chip is not known without touching its registers. */
+static struct verdict try_wrap(struct attempt *attempt)
+{
+	struct trial *trial = &attempt->trial;
+
+	trial->cpus = (struct cpu_mask){ 0 };
+	cpu_mask_add(&trial->cpus, attempt->cpu);
+	trial->wants_small_buffer = true;
+	for (unsigned int count = FIRST_WRAP_MARKERS; count <= MOST_WRAP_MARKERS; count *= 5) {
+		struct verdict unwrapped;
+
+		restart_trial(trial);
+		if (trial_begin(trial) < 0)
+			return refusal(trial);
+		trial_send(trial, attempt->cpu, 0, count);
+		if (trial_end(trial) < 0)
+			return refusal(trial);
+		if (trial->wrapped)
+			return judge_wrap(trial, attempt->cpu, count);
+		unwrapped = judge_tracer(trial, attempt->cpu, count);
+		if (unwrapped.diagnosis != DIAGNOSIS_CORRECT)
+			return unwrapped;
+	}
+	return verdict_of(DIAGNOSIS_SKIPPED, "the sink is too large to fill");
+}
+
+static struct verdict try_timestamps(struct attempt *attempt)
+{
+	struct trial *trial = &attempt->trial;
+
+	trial->timestamps = true;
+	if (trial_begin(trial) < 0)
+		return refusal(trial);
+	for (unsigned int round = 0; round < 2; round++) {
+		for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+			if (cpu_mask_has(&trial->cpus, cpu))
+				trial_send(trial, cpu, round, 1);
+		}
+	}
+	return trial_end(trial) < 0 ? refusal(trial) : judge_times(trial);
+}
+
+/* Marker 0 was sent before the ordeal, and 1 after it. */
+static struct verdict judge_survival(struct attempt *attempt, const char *ordeal)
+{
+	struct trial *trial = &attempt->trial;
+	struct verdict verdict;
+
+	trial_send(trial, attempt->cpu, 1, 1);
+	if (trial_end(trial) < 0)
+		return refusal(trial);
+	verdict = judge_tracer(trial, attempt->cpu, 2);
+	if (verdict.diagnosis == DIAGNOSIS_LOSS || verdict.diagnosis == DIAGNOSIS_NO_DATA) {
+		verdict = verdict_of(DIAGNOSIS_LOSS, "the tracer stopped when its CPU %s", ordeal);
+		cpu_mask_add(&verdict.guilty, attempt->cpu);
+	}
+	return verdict;
+}
+
+static void leave_cpu(int cpu)
+{
+	struct cpu_mask all, busy = { 0 };
+
+	memset(&all, 0xff, sizeof(all));
+	cpu_mask_add(&busy, cpu);
+	affinity_avoid(&all, &busy);
+}
+
+static struct verdict try_idle(struct attempt *attempt)
+{
+	int64_t before = cpu_deep_idle_count(attempt->cpu);
+	struct verdict verdict;
+
+	attempt->trial.allows_idle = true;
+	if (trial_begin(&attempt->trial) < 0)
+		return refusal(&attempt->trial);
+	trial_send(&attempt->trial, attempt->cpu, 0, 1);
+	before = before < 0 ? before : cpu_deep_idle_count(attempt->cpu);
+	leave_cpu(attempt->cpu);
+	poll(NULL, 0, IDLE_MS);
+	verdict = judge_survival(attempt, "was idle");
+	if (verdict.diagnosis != DIAGNOSIS_CORRECT)
+		return verdict;
+	if (before < 0)
+		return verdict_of(DIAGNOSIS_CORRECT, "this CPU has no idle state deeper than WFI");
+	return cpu_deep_idle_count(attempt->cpu) > before
+		       ? verdict
+		       : verdict_of(DIAGNOSIS_SKIPPED,
+				    "the CPU did not enter a deep idle state within a second");
+}
+
+static struct verdict try_hotplug(struct attempt *attempt)
+{
+	int ret;
+
+	if (trial_begin(&attempt->trial) < 0)
+		return refusal(&attempt->trial);
+	trial_send(&attempt->trial, attempt->cpu, 0, 1);
+	leave_cpu(attempt->cpu);
+	ret = cpu_set_online(attempt->cpu, false);
+	if (ret < 0)
+		return verdict_of(DIAGNOSIS_SKIPPED, "CPU %d cannot be taken offline: %s",
+				  attempt->cpu, strerror(-ret));
+	ret = cpu_set_online(attempt->cpu, true);
+	if (ret < 0)
+		return verdict_of(DIAGNOSIS_MISSING, "CPU %d did not come back online: %s",
+				  attempt->cpu, strerror(-ret));
+	return judge_survival(attempt, "went offline and came back");
+}
+
+/* The later tests use only paths that work, so that one fault fails no more tests than it must. */
+static bool choose_paths(struct attempt *attempt)
+{
+	const struct smoke_test *test = attempt->test;
+	struct trial *trial = &attempt->trial;
+
+	vector_foreach_item(path, &attempt->smoke->tests) {
+		if (test->kind == TEST_PATH
+			    ? path != test
+			    : path->kind != TEST_PATH || !test_has_passed(path) ||
+				      (test->cpu ? path->cpu != test->cpu
+						 : !share_a_column(path->sink, test->sink)))
+			continue;
+		if (!trial->sink) {
+			trial->sink = path->sink;
+			attempt->cpu = path->cpu->number;
+		}
+		cpu_mask_add(&trial->cpus, path->cpu->number);
+	}
+	return trial->sink;
+}
+
+static void keep_capture(const struct attempt *attempt, struct verdict *verdict)
+{
+	struct cskit_error error;
+	char path[PATH_MAX];
+
+	text_format(path, sizeof(path), "%s/%s", attempt->smoke->options.artifacts,
+		    attempt->test->name);
+	if (output_save((struct output){ path, true }, &attempt->trial.files, &error) < 0)
+		text_append(verdict->reason, sizeof(verdict->reason), "; %s", error.cause);
+}
+
+struct verdict try_test(const struct smoke *smoke, const struct smoke_test *test)
+{
+	static struct verdict (*const kinds[])(struct attempt *) = {
+		[TEST_PATH] = try_path, [TEST_TOGETHER] = try_together,
+		[TEST_WRAP] = try_wrap, [TEST_TIMESTAMPS] = try_timestamps,
+		[TEST_IDLE] = try_idle, [TEST_HOTPLUG] = try_hotplug,
+	};
+	struct attempt attempt = { .smoke = smoke, .test = test, .trial.smoke = smoke };
+	struct verdict verdict;
+
+	if (!choose_paths(&attempt))
+		return verdict_of(DIAGNOSIS_SKIPPED, "no path %s works",
+				  test->cpu ? "of this CPU" : "into this sink");
+	verdict = kinds[test->kind](&attempt);
+	verdict.bytes = attempt.trial.bytes;
+	if (verdict.diagnosis > DIAGNOSIS_SKIPPED && smoke->options.artifacts && !test->failures &&
+	    attempt.trial.files.files.count)
+		keep_capture(&attempt, &verdict);
+	trial_clear(&attempt.trial);
+	return verdict;
+}

@@ -1,0 +1,22 @@
+/* Running a step in a process of its own, since a driver that hangs cannot be interrupted. */
+#ifndef SMOKE_TIME_LIMIT_H
+#define SMOKE_TIME_LIMIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum step_fate {
+	STEP_DONE,
+	STEP_NOT_STARTED,
+	STEP_CRASHED,
+	STEP_TIMED_OUT,
+	STEP_STUCK, /* it timed out, and would not die */
+};
+
+typedef void limited_step(const void *context, void *result);
+
+/* The @size bytes at @result are brought back, if it is done. */
+enum step_fate run_with_time_limit(limited_step *step, const void *context, void *result,
+				   size_t size, uint64_t milliseconds);
+
+#endif

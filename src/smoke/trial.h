@@ -1,0 +1,53 @@
+/* One capture of markers, and what its decode gives back. */
+#ifndef SMOKE_TRIAL_H
+#define SMOKE_TRIAL_H
+
+#include "capture/capture.h"
+#include "decode/tally.h"
+#include "smoke/marker.h"
+#include "smoke/smoke.h"
+
+struct heard_marker {
+	struct marker marker;
+	uint64_t time; /* the last timestamp before its end */
+};
+
+/* What came under one trace ID. */
+struct hearing {
+	int cpu; /* that its tracer is said to follow; NO_CPU for an ID that no tracer has */
+	unsigned int trace_id;
+	struct tally tally;
+	struct marker_reader reader;
+	VECTOR(struct heard_marker) fresh;
+	size_t stale; /* markers of another trial */
+};
+
+/* Set the first group. */
+struct trial {
+	const struct smoke *smoke;
+	const struct cskit_device *sink;
+	struct cpu_mask cpus;
+	bool timestamps, allows_idle, wants_small_buffer;
+
+	struct arena arena;
+	struct cskit_capture *capture;
+	char filter[64]; /* empty if the tracers have no comparators to spare */
+	uint32_t nonce;
+	struct bundle files;
+	uint64_t bytes;
+	bool wrapped;
+	VECTOR(struct hearing) hearings;
+	struct cskit_error error;
+};
+
+/* These fail with trial->error. */
+int trial_begin(struct trial *trial);
+/* Moves the calling thread to @cpu, and sends markers numbered from @first. False if it may not. */
+bool trial_send(const struct trial *trial, int cpu, unsigned int first, unsigned int count);
+int trial_end(struct trial *trial);
+
+/* NULL if no tracer of @cpu took part. */
+const struct hearing *trial_hearing(const struct trial *trial, int cpu);
+void trial_clear(struct trial *trial);
+
+#endif
