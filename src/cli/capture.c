@@ -73,8 +73,11 @@ static enum exit_status run(const struct cli_call *call)
 	struct listener listener = {
 		{ on_started, on_saved }, &signals, cli_wants(call, "json"), STATUS_FAILED
 	};
-	enum exit_status status = capture ? read_request(call, capture) : failure(&error);
+	enum exit_status status;
 
+	if (!capture)
+		return failure(&error);
+	status = read_request(call, capture);
 	if (status != STATUS_OK)
 		return status;
 	if (signals_hold(&signals, capture->request.stop_on.signal, &error) < 0 ||

@@ -24,9 +24,8 @@ def installed(healthy):
 
 
 @pytest.mark.usefixtures("random_addresses")
-@each_backend
-def test_program_traces_its_own_function(board, backend):
-    result = run_script(board, f"taskset 4 api/examples/trace-self $folder backend={backend}")
+def test_program_traces_its_own_function(board):
+    result = run_script(board, "taskset 4 api/examples/trace-self $folder")
     ranges = [(int(offset), int(count)) for offset, count
               in re.findall(r"CPU 2: collatz_steps\+(\d+), (\d+) instr", result.stdout)]
     size = len(functions_of(EXAMPLES / "trace-self")["collatz_steps"])

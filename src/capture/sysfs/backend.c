@@ -20,7 +20,7 @@ struct sysfs_backend {
 static int open_switches(struct sysfs_backend *state, struct cskit_error *error)
 {
 	vector_foreach(route, &state->plan->routing.routes) {
-		AUTO_CLOSE int fd = -1;
+		int fd;
 
 		if (sink_freezes_on_open(route->sink))
 			continue;
@@ -28,9 +28,10 @@ static int open_switches(struct sysfs_backend *state, struct cskit_error *error)
 		if (fd < 0)
 			return error_system(error, fd, "cannot control %s",
 					    route->tracer->probed->name);
-		if (!vector_push(&state->session.arena, &state->switches, fd))
+		if (!vector_push(&state->session.arena, &state->switches, fd)) {
+			close(fd);
 			return error_no_memory(error);
-		fd = -1;
+		}
 	}
 	return 0;
 }

@@ -41,7 +41,8 @@ int gzip_expand(const struct bytes *packed, size_t limit, struct bytes *contents
 #define archive_load(contents, tree, error) ((void)(contents), archive_built_out(error))
 #define archive_store(tree, contents, error) archive_built_out(error)
 #define archive_load_bundle(contents, bundle, error) ((void)(contents), archive_built_out(error))
-#define archive_store_bundle(bundle, top, fd, error) ((void)(top), archive_built_out(error))
+#define archive_store_bundle(bundle, top, fd, error)                                               \
+	((void)(bundle), (void)(top), archive_built_out(error))
 #define gzip_expand(packed, limit, contents) (-ENOTSUP)
 
 #endif

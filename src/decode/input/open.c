@@ -73,18 +73,18 @@ static int load_file(struct cskit_trace *trace, struct file_map *data, struct cs
 /* Names each file as it is from the folder that has the index. */
 static int enter_snapshot(struct bundle *bundle, struct cskit_error *error)
 {
-	const char *index = NULL;
+	const char *index = "";
 	size_t count = 0, length;
 
 	vector_foreach(file, &bundle->files) {
 		if (!text_equal(text_basename(file->path), SNAPSHOT_INDEX))
 			continue;
-		if (index && !text_equal(index, file->path))
+		if (index[0] && !text_equal(index, file->path))
 			return error_set(error, -EINVAL, "unpack it, and name one of them",
 					 "the archive holds several snapshots");
 		index = file->path;
 	}
-	if (!index)
+	if (!index[0])
 		return error_set(error, -EINVAL, TRACE_FORMS,
 				 "not a capture: the archive has no " SNAPSHOT_INDEX);
 	length = (size_t)(text_basename(index) - index);

@@ -19,7 +19,6 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,6 +29,11 @@
 #define STATUS_OWN_FAILURE 125
 #define STATUS_OF_SIGNALS 128
 #define SYSCALL_REGISTER 8
+
+/* As ptrace gives them on arm64. */
+struct registers {
+	unsigned long long x[31], sp, pc, pstate;
+};
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define SKIP(test, value, if_true, if_false) BPF_JUMP(BPF_JMP | (test), value, if_true, if_false)
@@ -68,25 +72,25 @@ static void peek(pid_t pid, unsigned long long address, char *text, size_t size)
 	}
 }
 
-static bool log_if_step(pid_t pid, const struct user_regs_struct *call)
+static bool log_if_step(pid_t pid, const struct registers *call)
 {
 	char link[64], path[PATH_MAX] = "", text[24 + 1] = "";
 
-	peek(pid, call->regs[1], text, sizeof(text) - 1);
-	if (call->regs[SYSCALL_REGISTER] == SYS_openat)
+	peek(pid, call->x[1], text, sizeof(text) - 1);
+	if (call->x[SYSCALL_REGISTER] == SYS_openat)
 		return starts_with(text, "/dev/tmc_") && dprintf(LOG_FD, "open %s\n", text) > 0;
-	snprintf(link, sizeof(link), "/proc/%d/fd/%llu", pid, call->regs[0]);
+	snprintf(link, sizeof(link), "/proc/%d/fd/%llu", pid, call->x[0]);
 	if (readlink(link, path, sizeof(path) - 1) < 0 ||
 	    (!starts_with(path, "/sys/") && !starts_with(path, "/dev/")))
 		return false;
 	return dprintf(LOG_FD, "write %s\n", path) > 0;
 }
 
-static void fail_call(pid_t pid, struct user_regs_struct *call)
+static void fail_call(pid_t pid, struct registers *call)
 {
 	int no_call = -1;
 
-	call->regs[0] = (unsigned long long)-EIO;
+	call->x[0] = (unsigned long long)-EIO;
 	ptrace(PTRACE_SETREGSET, pid, NT_ARM_SYSTEM_CALL,
 	       &(struct iovec){ &no_call, sizeof(no_call) });
 	ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &(struct iovec){ call, sizeof(*call) });
@@ -99,7 +103,7 @@ static int supervise(pid_t pid, bool kills, long target)
 
 	while (waitpid(pid, &status, 0) == pid && WIFSTOPPED(status)) {
 		long signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
-		struct user_regs_struct call;
+		struct registers call;
 
 		ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL);
 		ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &(struct iovec){ &call, sizeof(call) });
