@@ -157,6 +157,20 @@ static int follow_processes(struct cskit_capture *capture, struct cskit_error *e
 	return 0;
 }
 
+/* perf puts a filter on a process's lowest mapping of the file, which could be our view of it. */
+static int unmap_filtered_files(struct cskit_capture *capture, struct cskit_error *error)
+{
+	if (!capture->plan.routing.through_perf || capture->subject != getpid())
+		return 0;
+	vector_foreach_item(code, &capture->tasks.store.files) {
+		if (code->contents.size && code->path[0] == '/' &&
+		    places_name_file(&capture->plan.places, code->path) &&
+		    file_map_detach(&code->contents) < 0)
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
 int capture_prepare(struct cskit_capture *capture, struct cskit_error *error)
 {
 	const struct capture_request *request = &capture->request;
@@ -173,5 +187,7 @@ int capture_prepare(struct cskit_capture *capture, struct cskit_error *error)
 	capture->backend = plan->routing.through_perf
 				   ? perf_backend_new(plan, capture_followed_pid(capture), error)
 				   : sysfs_backend_new(plan, error);
-	return capture->backend ? follow_processes(capture, error) : error->code;
+	if (!capture->backend || follow_processes(capture, error) < 0)
+		return error->code;
+	return unmap_filtered_files(capture, error);
 }

@@ -99,6 +99,23 @@ int file_map_open(int folder_fd, const char *path, struct file_map *map)
 	return 0;
 }
 
+int file_map_detach(const struct file_map *map)
+{
+	void *copy =
+		mmap(NULL, map->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int ret = 0;
+
+	if (copy == MAP_FAILED)
+		return negative_errno();
+	memcpy(copy, map->data, map->size);
+	if (mremap(copy, map->size, map->size, MREMAP_MAYMOVE | MREMAP_FIXED, map->data) ==
+	    MAP_FAILED) {
+		ret = negative_errno();
+		munmap(copy, map->size);
+	}
+	return ret;
+}
+
 void file_map_clear(struct file_map *map)
 {
 	if (map->size)

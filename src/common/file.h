@@ -31,6 +31,8 @@ struct file_map {
 };
 
 int file_map_open(int folder_fd, const char *path, struct file_map *map);
+/* Puts a copy in place of the view, so that the file is no longer mapped. */
+int file_map_detach(const struct file_map *map);
 void file_map_clear(struct file_map *map);
 
 int file_write_all(int fd, const void *data, size_t size);

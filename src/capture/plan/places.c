@@ -295,6 +295,19 @@ const struct place *places_search(const struct places *places, bool (*test)(cons
 	return NULL;
 }
 
+bool places_name_file(const struct places *places, const char *path)
+{
+	const struct place_list *lists[] = { &places->ranges, &places->starts, &places->stops };
+
+	array_foreach(list, lists) {
+		vector_foreach(place, *list) {
+			if (place->path && text_equal(place->path, path))
+				return true;
+		}
+	}
+	return false;
+}
+
 const char *places_perf_filter(struct arena *arena, const struct places *places)
 {
 	const struct {

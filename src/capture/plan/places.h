@@ -28,6 +28,7 @@ int places_find(struct arena *arena, const struct capture_request *request, int 
 
 /* The first for which @test is true, or NULL. */
 const struct place *places_search(const struct places *places, bool (*test)(const struct place *));
+bool places_name_file(const struct places *places, const char *path);
 
 /* As the kernel takes it from perf. NULL when memory runs out. */
 const char *places_perf_filter(struct arena *arena, const struct places *places);
