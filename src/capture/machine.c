@@ -54,6 +54,14 @@ bool in_pid_namespace(void)
 	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != INITIAL_PID_NAMESPACE;
 }
 
+bool proc_is_of_another_namespace(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) != getpid();
+}
+
 uint64_t memory_figure(const char *name)
 {
 	AUTO_CLEAR(bytes) text = { 0 };

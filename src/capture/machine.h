@@ -21,6 +21,8 @@ bool read_process_file(uint32_t pid, const char *name, struct bytes *contents);
 
 /* The trace carries thread IDs as the initial namespace sees them. */
 bool in_pid_namespace(void);
+/* If so, /proc/PID is not the process that we know by that ID. */
+bool proc_is_of_another_namespace(void);
 /* A line of /proc/meminfo, in bytes; 0 if there is none. */
 uint64_t memory_figure(const char *name);
 

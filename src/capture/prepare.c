@@ -56,6 +56,10 @@ static int find_subject(struct cskit_capture *capture, struct cskit_error *error
 {
 	const struct capture_request *request = &capture->request;
 
+	if (proc_is_of_another_namespace())
+		return error_set(
+			error, -ESRCH, "mount this namespace's own, as 'unshare --mount-proc' does",
+			"cannot learn what code is mapped: /proc is that of another PID namespace");
 	if (request->command && request->dry_run && !request_has_places(request))
 		return 0;
 	if (request->pid && check_process(request->pid, error) < 0)

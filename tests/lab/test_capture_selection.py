@@ -221,6 +221,11 @@ def test_auto_follows_a_command_in_a_pid_namespace(board, cskit, small_path):
     assert capture(board, "--backend auto -c 1 -- small").report["backend"] == "sysfs"
 
 
+def test_proc_of_another_namespace_is_refused(board):
+    assert_refused(capture(board, "--backend auto -- small", "unshare -fp cskit"),
+                   "/proc is that of another PID namespace")
+
+
 @pytest.mark.parametrize("backend, cpus", [("sysfs", "1"), ("sysfs", "0-3"), ("perf", "0-3")])
 def test_two_programs_at_one_address(board, cskit, low_path, backend, cpus):
     saved = capture(board, f"--backend {backend} --timestamps -c {cpus} -- sh -c small-low")
