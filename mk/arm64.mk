@@ -23,9 +23,9 @@ static-arm64: $(SYSROOT)
 	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ STATIC=1 UDEV=0 \
 		LDFLAGS='$(CROSS_LDFLAGS) -s -Wl,--gc-sections' $(BUILD)/$@/cskit
 
-# Fetched again only when the list of packages changes.
+# Fetched again only when it lacks a package.
 $(SYSROOT): always | cross-tools
-	@[ "$$(cat $@/packages 2>/dev/null)" = "$(SYSROOT_PACKAGES)" ] || \
+	@[ -z "$(filter-out $(file <$@/packages),$(SYSROOT_PACKAGES))" ] || \
 		{ scripts/unpack-debian --with-depends arm64 $@ $(SYSROOT_PACKAGES) && \
 		  echo "$(SYSROOT_PACKAGES)" >$@/packages; }
 

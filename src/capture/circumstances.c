@@ -4,6 +4,8 @@
 #include <time.h>
 
 #include "capture/machine.h"
+#include "capture/sysfs/attribute.h"
+#include "common/number.h"
 
 #define CONFIG_CONTEXT_ID BIT(6)
 #define CONFIG_VMID_FROM_CONTEXT_ID (BIT(7) | BIT(15))
@@ -98,6 +100,30 @@ static void describe_board(struct arena *arena, const struct cskit_topology *top
 	manifest->board.model = topology->model;
 }
 
+static enum trace_clock clock_of(const struct cskit_device *tracer)
+{
+	char text[16];
+	uint64_t source;
+
+	return attribute_read(tracer, "ts_source", text, sizeof(text)) == 0 &&
+			       parse_number(text, &source) && source <= TRACE_CLOCK_PHYSICAL
+		       ? (enum trace_clock)source
+		       : TRACE_CLOCK_UNKNOWN;
+}
+
+/* Only with FEAT_TRF is it known that timestamps come from the generic timer. */
+static void describe_clock(const struct routing *routing, struct manifest *manifest)
+{
+	enum trace_clock clock = clock_of(routing->routes.items[0].tracer);
+
+	vector_foreach(route, &routing->routes) {
+		if (clock == TRACE_CLOCK_UNKNOWN || clock_of(route->tracer) != clock)
+			return;
+	}
+	manifest->clock = clock;
+	manifest->clock_hz = timer_frequency();
+}
+
 static bool has_several_threads(const struct manifest *manifest)
 {
 	vector_foreach_item(process, &manifest->processes) {
@@ -123,6 +149,7 @@ bool describe_circumstances(struct arena *arena, const struct cskit_capture *cap
 	const char *no_thread_ids = find_thread_ids(capture, manifest);
 
 	describe_board(arena, capture->topology, manifest);
+	describe_clock(&capture->plan.routing, manifest);
 	manifest->backend = capture->backend->kind->name;
 	/* perf traces nothing but what it follows. */
 	if (capture->plan.routing.through_perf && capture_followed_pid(capture) &&

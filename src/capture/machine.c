@@ -71,3 +71,13 @@ uint64_t memory_figure(const char *name)
 
 	return line ? strtoull(line + strlen(name) + strlen(":"), NULL, 10) * KIB : 0;
 }
+
+uint32_t timer_frequency(void)
+{
+	uint64_t hz = 0;
+
+#ifdef __aarch64__
+	__asm__("mrs %0, cntfrq_el0" : "=r"(hz));
+#endif
+	return (uint32_t)hz;
+}

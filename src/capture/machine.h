@@ -25,5 +25,7 @@ bool in_pid_namespace(void);
 bool proc_is_of_another_namespace(void);
 /* A line of /proc/meminfo, in bytes; 0 if there is none. */
 uint64_t memory_figure(const char *name);
+/* The generic timer's; 0 on a machine where a program cannot read it. */
+uint32_t timer_frequency(void);
 
 #endif

@@ -14,8 +14,9 @@
 	F(dwarf_, begin_elf)                                                                       \
 	F(dwarf_, end)                                                                             \
 	F(dwarf_, formstring)                                                                      \
-	F(dwarf_, get_units) F(dwarf_, getsrclines) F(dwarf_, lineaddr) F(dwarf_, lineendsequence) \
-		F(dwarf_, lineno) F(dwarf_, linesrc) F(dwarf_, onesrcline)
+	F(dwarf_, get_units)                                                                       \
+	F(dwarf_, getsrclines) F(dwarf_, lineaddr) F(dwarf_, lineendsequence) F(dwarf_, lineno)    \
+		F(dwarf_, linesrc) F(dwarf_, onesrcline)
 
 DEFINE_LAZY_LIBRARY(libdw, "libdw.so.1", LIBDW_FUNCTIONS);
 

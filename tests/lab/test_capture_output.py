@@ -166,3 +166,16 @@ def test_script_for_perf_passes_shellcheck(board):
     _, result = run_plan(board, "--backend perf -c 1 -b 1M -f quicksort --cycles=9 -- small")
 
     assert "perf: not found" in result.stderr
+
+
+def test_clock_is_recorded(board, change):
+    """The board has no FEAT_TRF, so a file stands in for the driver's answer on one that has."""
+    script = "cskit capture -c 1 -o $folder -- small"
+    plain = run_script(board, script).manifest
+    change("echo 1 >/tmp/ts_source; mount -o bind /tmp/ts_source etm1/ts_source",
+           "umount etm1/ts_source; rm /tmp/ts_source")
+    timed = run_script(board, script).manifest
+    megahertz = re.search(r"timer\(s\) running at ([\d.]+)MHz", board.run("dmesg").stdout)[1]
+
+    assert plain["clock"] == "trace" and "clock_hz" not in plain
+    assert (timed["clock"], timed["clock_hz"]) == ("virtual", float(megahertz) * 1e6)

@@ -36,7 +36,8 @@ enum trace_clock {
 };
 
 /* As the manifest spells them. Each list ends with NULL. */
-extern const char *const thread_id_carrier_names[], *const segment_start_names[];
+extern const char *const thread_id_carrier_names[], *const segment_start_names[],
+							    *const trace_clock_names[];
 
 /* What was not asked for is 0, NULL or empty. */
 struct manifest_request {
@@ -103,6 +104,8 @@ struct manifest {
 	const char *backend, *ended_by; /* may be NULL */
 	struct manifest_request request;
 	struct manifest_board board;
+	enum trace_clock clock;
+	uint64_t clock_hz; /* 0 if it is not known */
 	enum thread_id_carrier thread_ids;
 	VECTOR(struct manifest_buffer *) buffers;
 	VECTOR(struct manifest_source) sources;

@@ -54,6 +54,11 @@ static void read_circumstances(struct yaml_reader *reader, const struct yaml_val
 	read_request(reader, yaml_in_map(reader, root, "request"), &manifest->request);
 	manifest->board.model = yaml_in_optional_text(reader, board, "model");
 	manifest->board.kernel = yaml_in_optional_text(reader, board, "kernel");
+	if (yaml_in_has(root, "clock"))
+		manifest->clock =
+			(enum trace_clock)yaml_in_choice(reader, root, "clock", trace_clock_names);
+	if (yaml_in_has(root, "clock_hz"))
+		manifest->clock_hz = yaml_in_number(reader, root, "clock_hz", UINT32_MAX);
 	read_strings(reader, root, "warnings", &manifest->warnings);
 }
 

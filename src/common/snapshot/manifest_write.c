@@ -4,6 +4,7 @@
 const char *const thread_id_carrier_names[] = { "none", "context-id", "vmid",
 						"context-id-above-asid", NULL };
 const char *const segment_start_names[] = { "fresh", "drained", "wrapped", NULL };
+const char *const trace_clock_names[] = { "trace", "virtual", "guest-physical", "physical", NULL };
 
 static void write_strings(struct yaml_writer *writer, const char *key,
 			  const struct string_list *list, enum yaml_layout layout)
@@ -54,6 +55,9 @@ static void write_circumstances(struct yaml_writer *writer, const struct manifes
 	yaml_out_text(writer, "model", manifest->board.model);
 	yaml_out_text(writer, "kernel", manifest->board.kernel);
 	yaml_out_end(writer);
+	yaml_out_text(writer, "clock", trace_clock_names[manifest->clock]);
+	if (manifest->clock_hz)
+		yaml_out_number(writer, "clock_hz", manifest->clock_hz);
 	write_strings(writer, "warnings", &manifest->warnings, BLOCK);
 }
 

@@ -175,6 +175,8 @@ int read_snapshot(struct cskit_trace *trace, struct file_source files, struct cs
 	if (manifest_read(&trace->arena, files, &input.manifest, error) < 0 &&
 	    error->code != -ENOENT)
 		return error->code;
+	trace->clock = input.manifest.clock;
+	trace->clock_hz = (double)input.manifest.clock_hz;
 	vector_foreach_item(text, &input.manifest.warnings)
 		trace_warn(trace, "%s", text);
 
