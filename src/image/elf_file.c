@@ -75,6 +75,9 @@ static void read_sections(Elf *elf, struct elf_facts *facts)
 					       ? elf_rawdata(section, NULL)
 					       : NULL;
 
+		/* A debug file keeps the segments of its program, without their code. */
+		if (name && header.sh_type == SHT_NOBITS && text_equal(name, ".text"))
+			facts->segment_count = 0;
 		facts->has_symbols |= name && header.sh_type == SHT_SYMTAB;
 		facts->has_lines |=
 			name && header.sh_type != SHT_NOBITS && text_ends_with(name, "debug_line");
