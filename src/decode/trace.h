@@ -117,7 +117,7 @@ struct code_epoch {
 /* A mapping whose file has not been found. */
 struct absent_code {
 	uint64_t start, end;
-	const char *path;
+	const char *path, *build_id; /* the latter may be NULL */
 };
 
 /* Where one of the kernel's symbols was. */

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <search.h>
 #include <stdarg.h>
 #include <strings.h>
+#include <sys/vfs.h>
 
 #include "common/cleanup.h"
 #include "common/text.h"
@@ -105,9 +107,26 @@ static bool will_do(struct search *search, const char *path, const struct elf_fa
 		return false;
 	}
 	if (search->wants_debug_file)
-		return facts->has_symbols &&
+		return (facts->has_lines ||
+			(facts->has_symbols && !search->wanted->facts.has_symbols)) &&
 		       (search->build_id || facts->entry == search->wanted->facts.entry);
 	return facts->segment_count;
+}
+
+/* These look regular, but mapping one can touch hardware. */
+static bool is_kernels_own(const char *path)
+{
+	struct statfs status;
+
+	return statfs(path, &status) == 0 &&
+	       (status.f_type == SYSFS_MAGIC || status.f_type == PROC_SUPER_MAGIC ||
+		status.f_type == DEBUGFS_MAGIC);
+}
+
+/* The kernel writes no "..", so a path that has one is not put under a root. */
+static bool climbs(const char *path)
+{
+	return text_starts_with(path, "../") || strstr(path, "/../");
 }
 
 PRINTF_LIKE(2) static void try_file(struct search *search, const char *format, ...)
@@ -123,8 +142,8 @@ PRINTF_LIKE(2) static void try_file(struct search *search, const char *format, .
 	va_start(arguments, format);
 	vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	if (file_map_open(AT_FDCWD, path, &contents) < 0 || !elf_read_facts(contents, &facts) ||
-	    !will_do(search, path, &facts) ||
+	if (is_kernels_own(path) || file_map_open(AT_FDCWD, path, &contents) < 0 ||
+	    !elf_read_facts(contents, &facts) || !will_do(search, path, &facts) ||
 	    !vector_push(&library->arena, &library->maps, contents)) {
 		file_map_clear(&contents);
 		return;
@@ -143,8 +162,7 @@ static void try_given(struct search *search)
 
 		if (!given->is_elf || (!has_name && !has_id))
 			continue;
-		/* Even if it is of another build: it must not then be decoded at its own address.
-		 */
+		/* Even if of another build, it must not then be decoded at its own address. */
 		given->is_used = true;
 		if (!search->found_at && will_do(search, given->path, &given->facts)) {
 			search->found = given->contents;
@@ -168,10 +186,12 @@ static void try_cache(struct search *search, const char *file)
 
 static void try_roots(struct search *search)
 {
+	const char *path = search->wanted->path;
+
 	vector_foreach_item(root, &search->library->roots) {
-		try_file(search, "%s/%s", root,
-			 search->wanted->path + (search->wanted->path[0] == '/'));
-		try_file(search, "%s/%s", root, text_basename(search->wanted->path));
+		if (!climbs(path))
+			try_file(search, "%s/%s", root, path + (path[0] == '/'));
+		try_file(search, "%s/%s", root, text_basename(path));
 	}
 }
 
@@ -256,7 +276,7 @@ static void try_debug_folders(struct search *search, const char *root)
 
 	if (is_plain_id(id))
 		try_file(search, "%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, id, id + 2);
-	if (!link[0])
+	if (!link[0] || image->path[0] != '/' || climbs(image->path))
 		return;
 	try_file(search, "%s%.*s%s", root, folder_length, image->path, link);
 	try_file(search, "%s%.*s.debug/%s", root, folder_length, image->path, link);
@@ -266,14 +286,16 @@ static void try_debug_folders(struct search *search, const char *root)
 struct file_map library_find_debug_file(struct image_library *library, const struct image *image)
 {
 	const char *id = image->facts.build_id[0] ? image->facts.build_id : NULL;
+	const char *link = image->facts.debug_link;
 	struct search search = { library, image, id, .wants_debug_file = true };
 	int folder_length = (int)(text_basename(image->found_at) - image->found_at);
 
 	if (image->facts.has_lines)
 		return search.found;
-	if (image->facts.debug_link[0])
-		try_file(&search, "%.*s%s", folder_length, image->found_at,
-			 image->facts.debug_link);
+	if (link[0]) {
+		try_file(&search, "%.*s%s", folder_length, image->found_at, link);
+		try_file(&search, "%.*s.debug/%s", folder_length, image->found_at, link);
+	}
 	vector_foreach_item(root, &library->roots)
 		try_debug_folders(&search, root);
 	try_debug_folders(&search, "");

@@ -50,18 +50,46 @@ bool add_segments(struct cskit_trace *trace, struct image *image, uint64_t bias)
 	return true;
 }
 
+static const char *build_id_text(const struct image *image)
+{
+	return image->facts.build_id[0] ? image->facts.build_id : "none";
+}
+
+/* Whatever its name, it must not fill in for a file of another build. */
+static bool warn_if_other_code_ran(struct cskit_trace *trace, const struct image *image,
+				   uint64_t bias)
+{
+	vector_foreach(absent, &trace->absent) {
+		for (size_t i = 0; absent->build_id && i < image->facts.segment_count; i++) {
+			const struct elf_segment *segment = &image->facts.segments[i];
+			uint64_t start = segment->address + bias;
+
+			if (start >= absent->end || start + segment->size <= absent->start ||
+			    build_ids_match(absent->build_id, image->facts.build_id))
+				continue;
+			trace_warn(
+				trace,
+				"%s ran with the build ID %s, but %s has %s, so that file is not used",
+				absent->path, absent->build_id, image->path, build_id_text(image));
+			return true;
+		}
+	}
+	return false;
+}
+
 bool place_given_image(struct cskit_trace *trace, const struct given_image *given)
 {
 	struct image *image = given->image;
 	const struct elf_facts *facts = &image->facts;
+	uint64_t bias = given->has_address ? given->address - facts->lowest_address : 0;
 
 	if (!image->is_elf)
 		return address_space_add(&trace->arena, &trace->given_code, given->address, image,
 					 0, WHOLE_FILE, SPACE_ANY);
-	if (given->has_address)
-		return add_segments(trace, image, given->address - facts->lowest_address);
-	if (image->is_used)
+	if ((image->is_used && !given->has_address) || warn_if_other_code_ran(trace, image, bias))
 		return true;
+	if (given->has_address)
+		return add_segments(trace, image, bias);
 	if (!facts->segment_count)
 		trace_warn(trace, "%s has no code, and is not the debug file of any that ran",
 			   image->path);
@@ -93,19 +121,20 @@ bool place_vmlinux(struct cskit_trace *trace, const struct given_image *given)
 		image = library_find(&trace->library, "vmlinux", anchor->build_id);
 	if (!image || !image->is_elf)
 		return true;
+	if (anchor->build_id && !build_ids_match(anchor->build_id, image->facts.build_id)) {
+		trace_warn(
+			trace,
+			"the kernel ran with the build ID %s, but %s has %s, so that file is not used",
+			anchor->build_id, image->found_at, build_id_text(image));
+		return true;
+	}
 	if (given->has_address || !anchor->symbol)
 		return add_segments(
 			trace, image,
 			given->has_address ? given->address - image->facts.lowest_address : 0);
 	linked = address_of(image, anchor->symbol);
 	end = address_of(image, "_etext");
-	if (anchor->build_id && !build_ids_match(anchor->build_id, image->facts.build_id))
-		trace_warn(
-			trace,
-			"the kernel ran with the build ID %s, but %s has %s, so that file is not used",
-			anchor->build_id, image->found_at,
-			image->facts.build_id[0] ? image->facts.build_id : "none");
-	else if (!linked)
+	if (!linked)
 		trace_warn(trace,
 			   "%s has no symbol %s, so it cannot be placed; give it as FILE@ADDRESS",
 			   image->found_at, anchor->symbol);

@@ -55,7 +55,8 @@ static bool add_mappings(struct thread_reader *reader, const struct mapping_list
 
 	vector_foreach(mapping, mappings) {
 		struct image *image = reader->history->images[mapping->image];
-		struct absent_code absent = { mapping->start, mapping->end, image->path };
+		struct absent_code absent = { mapping->start, mapping->end, image->path,
+					      image->build_id };
 
 		if ((!image->found_at && !vector_push(&trace->arena, &trace->absent, absent)) ||
 		    !address_space_add(&trace->arena, space, mapping->start, image, mapping->offset,
@@ -118,7 +119,6 @@ static void find_entries(const struct thread_reader *reader, const struct mappin
 static int add_epochs(struct thread_reader *reader, const struct membership *first, size_t count,
 		      struct trace_thread *thread)
 {
-
 	const struct birth *births = reader->history->births;
 
 	reader->trace->has_epochs = true;
