@@ -4,10 +4,12 @@
  * fragments came before and after. A first pass, with the disputed code left out, finds those
  * moments, and tells each source from which of its context events on they hold.
  */
+#include "common/number.h"
 #include "decode/cursor.h"
 #include "decode/input/history.h"
 
 #define MAX_SPELLS (2 * MIB)
+#define MAX_EPOCH_STARTS (32 * MIB)
 #define NEVER UINT64_MAX
 
 /* From one context event to the next, for a thread that has epochs. */
@@ -185,19 +187,27 @@ static bool place_thread(const struct cskit_trace *trace, struct trace_thread *t
 	return is_whole;
 }
 
-static bool prepare_epochs(struct cskit_trace *trace)
+static int prepare_epochs(struct cskit_trace *trace, struct cskit_error *error)
 {
+	uint64_t epochs = 0;
+
+	vector_foreach(thread, &trace->threads)
+		epochs += thread->epochs.count;
+	if (epochs * trace->sources.count > MAX_EPOCH_STARTS)
+		return error_set(error, -E2BIG, "record fewer processes",
+				 "%s: its changes of code, times its tracers, pass the limit of %s",
+				 trace->path, format_count(MAX_EPOCH_STARTS).text);
 	vector_foreach(thread, &trace->threads) {
 		vector_foreach(epoch, &thread->epochs) {
 			epoch->starts = arena_alloc(&trace->arena, trace->sources.count,
 						    sizeof(*epoch->starts));
 			if (!epoch->starts)
-				return false;
+				return error_no_memory(error);
 			for (size_t source = 0; source < trace->sources.count; source++)
 				epoch->starts[source] = (struct epoch_start){ NEVER, NEVER };
 		}
 	}
-	return true;
+	return 0;
 }
 
 int place_epochs(struct cskit_trace *trace, struct cskit_error *error)
@@ -209,8 +219,10 @@ int place_epochs(struct cskit_trace *trace, struct cskit_error *error)
 		return 0;
 	surveyor.spells =
 		arena_alloc(&surveyor.arena, trace->threads.count, sizeof(struct spell_list));
-	if (!surveyor.spells || !prepare_epochs(trace))
+	if (!surveyor.spells)
 		return error_no_memory(error);
+	if (prepare_epochs(trace, error) < 0)
+		return error->code;
 	for (uint32_t source = 0; surveyed && source < trace->sources.count; source++)
 		surveyed = survey_source(&surveyor, source);
 	vector_foreach(thread, &trace->threads) {

@@ -39,6 +39,33 @@ static int compare_payloads(const void *left, const void *right)
 					: COMPARE(a->header.offset, b->header.offset);
 }
 
+/* Before Linux 5.14, each snapshot had the whole ring, and so repeated part of the one before. */
+static void trim_repeats(struct perf_input *input)
+{
+	size_t count = 0;
+
+	vector_foreach(payload, &input->payloads) {
+		const struct payload *last = count ? &input->payloads.items[count - 1] : NULL;
+		uint64_t end = last && ring_of(last) == ring_of(payload)
+				       ? last->header.offset + last->data.size
+				       : 0;
+		size_t repeated =
+			(size_t)MIN(end - MIN(end, payload->header.offset), payload->data.size);
+
+		/* Less than a frame is only the padding of the one before. */
+		if (repeated >= FRAME_SIZE && last && last->data.size >= FRAME_SIZE &&
+		    memcmp(last->data.data + last->data.size - FRAME_SIZE,
+			   payload->data.data + repeated - FRAME_SIZE, FRAME_SIZE) == 0) {
+			payload->header.offset += repeated;
+			payload->data = (struct file_map){ payload->data.data + repeated,
+							   payload->data.size - repeated };
+		}
+		if (payload->data.size)
+			input->payloads.items[count++] = *payload;
+	}
+	input->payloads.count = count;
+}
+
 /* The last of @ring that starts before @end. */
 static struct payload *find_payload(const struct perf_input *input, uint32_t ring, uint64_t end)
 {
@@ -57,27 +84,17 @@ static struct payload *find_payload(const struct perf_input *input, uint32_t rin
 	return low && ring_of(&payloads[low - 1]) == ring ? &payloads[low - 1] : NULL;
 }
 
-static const struct perf_tracer *tracer_of(const struct perf_input *input, int cpu)
-{
-	vector_foreach(tracer, &input->tracers) {
-		if (cpu < 0 ? tracer->is_confirmed : tracer->cpu == cpu)
-			return tracer;
-	}
-	return input->tracers.items;
-}
-
 static bool add_fragment(struct cutter *cutter, const struct payload *payload,
 			 struct fragment fragment)
 {
 	struct perf_input *input = cutter->input;
 
-	/* Where a record does not say, the ring does: perf has a ring for each thread or each CPU.
-	 */
+	/* Where a record does not say, the ring does: perf has one for each thread or CPU. */
 	if (fragment.cpu < 0)
 		fragment.cpu = payload->header.cpu;
 	if (fragment.cut.thread == NO_TASK)
 		fragment.cut.thread = payload->header.tid;
-	fragment.group = !fragment.is_raw    ? tracer_of(input, fragment.cpu)->sink
+	fragment.group = !fragment.is_raw    ? perf_tracer_of(input, fragment.cpu)->sink
 			 : fragment.cpu >= 0 ? (uint64_t)1 << 32 | (uint32_t)fragment.cpu
 					     : (uint64_t)2 << 32 | payload->header.tid;
 	if (!fragment.is_raw)
@@ -131,10 +148,10 @@ static bool take_aux(struct cutter *cutter, const struct task_event *aux)
 
 static bool take_unclaimed(struct cutter *cutter, const struct payload *payload)
 {
-	bool is_raw =
-		tracer_of(cutter->input, payload->header.cpu)->config.protocol == PROTOCOL_ETE &&
-		payload->data.size >= sizeof(SYNC_POINT) &&
-		memcmp(payload->data.data, SYNC_POINT, sizeof(SYNC_POINT) - 1) == 0;
+	bool is_raw = perf_tracer_of(cutter->input, payload->header.cpu)->config.protocol ==
+			      PROTOCOL_ETE &&
+		      payload->data.size >= sizeof(SYNC_POINT) &&
+		      memcmp(payload->data.data, SYNC_POINT, sizeof(SYNC_POINT) - 1) == 0;
 
 	return add_fragment(cutter, payload,
 			    (struct fragment){ .cut = { .data = payload->data.data,
@@ -184,10 +201,10 @@ static bool add_source(struct cskit_trace *trace, const struct perf_tracer *trac
 static bool add_sources(const struct perf_input *input, const struct fragment *first)
 {
 	if (first->is_raw)
-		return add_source(input->trace, tracer_of(input, first->cpu), first->cpu);
+		return add_source(input->trace, perf_tracer_of(input, first->cpu), first->cpu);
 	vector_foreach(tracer, &input->tracers) {
 		if (tracer->sink == first->group &&
-		    (tracer->is_confirmed || !input->has_confirmed_ids) &&
+		    (tracer->is_confirmed || !input->confirmed_tracer) &&
 		    !add_source(input->trace, tracer, tracer->cpu))
 			return false;
 	}
@@ -281,6 +298,7 @@ int read_perf_buffers(struct perf_input *input)
 						    input->payloads.items[0].header.cpu < 0 };
 
 	vector_sort(&input->payloads, compare_payloads);
+	trim_repeats(input);
 	vector_foreach(kept, &input->events) {
 		if (kept->event.type == TASK_AUX && !take_aux(&cutter, &kept->event))
 			return error_no_memory(input->error);

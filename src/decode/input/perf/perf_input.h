@@ -2,6 +2,7 @@
 #ifndef DECODE_INPUT_PERF_PERF_INPUT_H
 #define DECODE_INPUT_PERF_PERF_INPUT_H
 
+#include "common/cpu_mask.h"
 #include "decode/trace.h"
 #include "perf/reader.h"
 
@@ -35,7 +36,8 @@ struct perf_input {
 	struct cskit_error *error;
 
 	VECTOR(struct perf_tracer) tracers;
-	bool has_confirmed_ids;
+	/* An index into those, plus 1. An ID serves where a record does not name its CPU. */
+	uint16_t tracer_by_cpu[MAX_CPUS], tracer_by_id[TRACE_ID_COUNT], confirmed_tracer;
 	VECTOR(struct payload) payloads;
 	VECTOR(struct side_event) events; /* in the order of their times */
 };
@@ -48,6 +50,8 @@ int read_perf_data(struct cskit_trace *trace, struct file_map data, const char *
 int read_perf_tracers(struct perf_input *input, struct file_map body);
 /* The IDs that the kernel has really handed out override those of that record. */
 int correct_perf_tracers(struct perf_input *input);
+/* If @cpu has none, or is -1, any that has traced stands in. */
+const struct perf_tracer *perf_tracer_of(const struct perf_input *input, int cpu);
 int read_perf_buffers(struct perf_input *input);
 int read_perf_processes(struct perf_input *input);
 

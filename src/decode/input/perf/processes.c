@@ -1,4 +1,5 @@
 /* Goes through perf's forks, execs and mappings, to list the address spaces as a capture would. */
+#include "common/number.h"
 #include "common/text.h"
 #include "decode/input/history.h"
 #include "decode/input/perf/perf_input.h"
@@ -7,6 +8,7 @@
 #define MAX_MAPPINGS_OF_A_PROCESS 8192
 #define MAX_REMAPS_OF_A_PROCESS 64
 #define MAX_ENTRIES (4 * MIB) /* of threads and mappings, over all address spaces */
+#define MAX_COMPARISONS (1024 * MIB)
 
 struct space {
 	struct manifest_process listed;
@@ -22,7 +24,8 @@ struct replay {
 	struct number_map spaces,
 		threads;	   /* the latest space of each process, and of each thread */
 	struct number_map indexes; /* from an image to its index */
-	size_t entries;
+	size_t entries, comparisons;
+	struct image *anonymous; /* stands for code that has no file */
 };
 
 static bool add_thread(struct replay *replay, struct space *space, uint32_t tid)
@@ -73,15 +76,27 @@ static bool inherit(struct replay *replay, struct space *space, const struct spa
 	return true;
 }
 
-static bool replaces_code(const struct space *space, const struct mapping *new)
+enum novelty {
+	MAPPING_IS_NEW,
+	MAPPING_REPEATS,
+	MAPPING_REPLACES_CODE,
+};
+
+static enum novelty compare_with_space(struct replay *replay, const struct space *space,
+				       const struct mapping *mapping)
 {
+	bool repeats = false;
+
+	replay->comparisons += space->listed.mappings.count;
 	vector_foreach(old, &space->listed.mappings) {
-		if (old->start < new->end &&new->start < old->end &&
-		    (old->image != new->image ||
-		     old->start - old->offset != new->start - new->offset))
-			return true;
+		if (old->start >= mapping->end || mapping->start >= old->end)
+			continue;
+		if (old->image != mapping->image ||
+		    old->start - old->offset != mapping->start - mapping->offset)
+			return MAPPING_REPLACES_CODE;
+		repeats |= old->start <= mapping->start && mapping->end <= old->end;
 	}
-	return false;
+	return repeats ? MAPPING_REPEATS : MAPPING_IS_NEW;
 }
 
 static struct space *remap(struct replay *replay, const struct space *old,
@@ -99,13 +114,26 @@ static struct space *remap(struct replay *replay, const struct space *old,
 	return space;
 }
 
+static bool has_file(const struct task_event *map)
+{
+	return (map->name[0] == '/' && map->name[1] != '/') || text_equal(map->name, "[vdso]");
+}
+
+static const char *build_id_of(struct replay *replay, const struct side_event *map)
+{
+	const char *id = map->build_id ? map->build_id
+				       : facts_build_id(&replay->input->reader.facts, &map->event);
+
+	/* A recorder may list a file that has none. */
+	return id && id[strspn(id, "0")] ? id : NULL;
+}
+
 static bool find_image(struct replay *replay, const struct side_event *map, size_t *index)
 {
-	const char *build_id = map->build_id
-				       ? map->build_id
-				       : facts_build_id(&replay->input->reader.facts, &map->event);
-	struct image *image =
-		library_find(&replay->input->trace->library, map->event.name, build_id);
+	struct image *image = has_file(&map->event)
+				      ? library_find(&replay->input->trace->library,
+						     map->event.name, build_id_of(replay, map))
+				      : replay->anonymous;
 	size_t *known = number_map_get(&replay->indexes, (uintptr_t)image);
 
 	if (image && !known) {
@@ -123,11 +151,10 @@ static bool find_image(struct replay *replay, const struct side_event *map, size
 static bool take_map(struct replay *replay, struct space *space, const struct side_event *map)
 {
 	const struct task_event *event = &map->event;
-	struct mapping mapping = { event->address, event->address + event->length, event->offset,
-				   0 };
+	struct mapping mapping = { event->address, event->address + event->length,
+				   has_file(event) ? event->offset : event->address, 0 };
+	enum novelty novelty;
 
-	if ((event->name[0] != '/' || event->name[1] == '/') && !text_equal(event->name, "[vdso]"))
-		return true;
 	if (space->listed.mappings.count >= MAX_MAPPINGS_OF_A_PROCESS) {
 		trace_warn(replay->input->trace,
 			   "%s has more mappings than the limit of %d, and the rest are left out",
@@ -136,16 +163,21 @@ static bool take_map(struct replay *replay, struct space *space, const struct si
 	}
 	if (!find_image(replay, map, &mapping.image))
 		return false;
-	if (space->remaps < MAX_REMAPS_OF_A_PROCESS && replaces_code(space, &mapping))
+	novelty = compare_with_space(replay, space, &mapping);
+	/* A JIT makes mappings without end, and they matter only where a file used to be. */
+	if (novelty == MAPPING_REPEATS || (novelty == MAPPING_IS_NEW && !has_file(event)))
+		return true;
+	if (novelty == MAPPING_REPLACES_CODE && space->remaps < MAX_REMAPS_OF_A_PROCESS)
 		space = remap(replay, space, event, &mapping);
 	return space && add_mapping(replay, space, mapping);
 }
 
 /* Its name ends in that of a symbol, and its offset is where that symbol was. */
-static void take_kernel_map(struct replay *replay, const struct task_event *event)
+static void take_kernel_map(struct replay *replay, const struct side_event *map)
 {
 	struct cskit_trace *trace = replay->input->trace;
-	const char *build_id = facts_build_id(&replay->input->reader.facts, event), *symbol;
+	const struct task_event *event = &map->event;
+	const char *build_id = build_id_of(replay, map), *symbol;
 
 	if (!text_starts_with(event->name, KERNEL_PREFIX))
 		return;
@@ -167,7 +199,7 @@ static bool take_event(struct replay *replay, const struct side_event *kept)
 
 	if (event->pid == NO_TASK) {
 		if (event->type == TASK_MAP)
-			take_kernel_map(replay, event);
+			take_kernel_map(replay, kept);
 		return true;
 	}
 	if (event->type == TASK_FORK && event->pid != event->parent_pid &&
@@ -190,12 +222,21 @@ int read_perf_processes(struct perf_input *input)
 	struct replay replay = { .input = input, .arena = &input->arena };
 
 	replay.manifest.thread_ids = input->trace->thread_ids;
+	replay.anonymous = library_add(&input->trace->library, "anonymous memory", NULL,
+				       (struct file_map){ 0 });
+	if (!replay.anonymous)
+		return error_no_memory(input->error);
 	vector_foreach(kept, &input->events) {
 		if (!take_event(&replay, kept))
 			return error_no_memory(input->error);
 		if (replay.entries > MAX_ENTRIES)
 			return error_set(input->error, -E2BIG, "record fewer processes",
-					 "it has more mappings than the limit of %zu", MAX_ENTRIES);
+					 "it has more mappings than the limit of %s",
+					 format_count(MAX_ENTRIES).text);
+		if (replay.comparisons > MAX_COMPARISONS)
+			return error_set(input->error, -E2BIG, "record fewer processes",
+					 "its mappings take more comparisons than the limit of %s",
+					 format_count(MAX_COMPARISONS).text);
 	}
 	return read_thread_code(input->trace,
 				&(struct process_history){ &replay.manifest, replay.images.items,

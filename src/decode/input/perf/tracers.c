@@ -1,7 +1,6 @@
 /* The registers of each CPU's tracer, as perf lists them. */
 #include <inttypes.h>
 
-#include "common/cpu_mask.h"
 #include "decode/input/perf/perf_input.h"
 
 #define LATEST_VERSION 2
@@ -88,8 +87,13 @@ static int read_tracer(struct perf_input *input, struct file_map *body, uint64_t
 	input->trace->thread_ids = carrier_of(&tracer.config);
 	if (magic != MAGIC_ETM3 && words[least] <= TRACE_CLOCK_PHYSICAL)
 		input->trace->clock = (enum trace_clock)words[least];
-	return vector_push(&input->arena, &input->tracers, tracer) ? 0
-								   : error_no_memory(input->error);
+	if (input->tracer_by_cpu[cpu])
+		return malformed(input, "is for the same CPU as an earlier one");
+	if (!vector_push(&input->arena, &input->tracers, tracer))
+		return error_no_memory(input->error);
+	input->tracer_by_cpu[cpu] = (uint16_t)input->tracers.count;
+	input->tracer_by_id[tracer.config.trace_id] = (uint16_t)input->tracers.count;
+	return 0;
 }
 
 int read_perf_tracers(struct perf_input *input, struct file_map body)
@@ -115,18 +119,18 @@ int read_perf_tracers(struct perf_input *input, struct file_map body)
 }
 
 /* A ring that follows a thread may not say which CPU an ID is for. */
-static struct perf_tracer *find_tracer(struct perf_input *input, int cpu, uint8_t id)
+static struct perf_tracer *confirm_tracer(struct perf_input *input, int cpu, uint8_t id)
 {
-	struct perf_tracer unknown = { .cpu = cpu, .config = input->tracers.items[0].config };
+	bool has_cpu = cpu >= 0 && cpu < MAX_CPUS;
+	uint16_t *place = has_cpu ? &input->tracer_by_cpu[cpu] : &input->tracer_by_id[id];
+	struct perf_tracer unknown = { .cpu = has_cpu ? cpu : -1,
+				       .config = input->tracers.items[0].config };
 
-	vector_foreach(tracer, &input->tracers) {
-		if (cpu < 0 ? tracer->config.trace_id == id : tracer->cpu == cpu)
-			return tracer;
-	}
-	if (input->tracers.count >= MAX_CPUS)
-		return vector_last(&input->tracers);
-	return vector_push(&input->arena, &input->tracers, unknown) ? vector_last(&input->tracers)
-								    : NULL;
+	if (!*place && !vector_push(&input->arena, &input->tracers, unknown))
+		return NULL;
+	*place = *place ? *place : (uint16_t)input->tracers.count;
+	input->confirmed_tracer = *place;
+	return &input->tracers.items[*place - 1];
 }
 
 int correct_perf_tracers(struct perf_input *input)
@@ -142,13 +146,20 @@ int correct_perf_tracers(struct perf_input *input)
 			return error_set(input->error, -ENOTSUP, "use a later cskit",
 					 "it gives trace IDs in a record of version %d",
 					 (int)(word >> 60));
-		tracer = find_tracer(input, kept->event.cpu < MAX_CPUS ? kept->event.cpu : -1, id);
+		tracer = confirm_tracer(input, kept->event.cpu, id);
 		if (!tracer)
 			return error_no_memory(input->error);
 		tracer->config.trace_id = id;
 		tracer->sink = word >> 56 ? (uint32_t)(word >> 8) : 0;
 		tracer->is_confirmed = true;
-		input->has_confirmed_ids = true;
 	}
 	return 0;
+}
+
+const struct perf_tracer *perf_tracer_of(const struct perf_input *input, int cpu)
+{
+	uint16_t place = cpu >= 0 && cpu < MAX_CPUS ? input->tracer_by_cpu[cpu] : 0;
+
+	place = place ? place : input->confirmed_tracer;
+	return &input->tracers.items[place ? place - 1 : 0];
 }
