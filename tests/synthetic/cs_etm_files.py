@@ -1,0 +1,139 @@
+"""Writes what "perf record -e cs_etm//" would, one record at a time."""
+
+import ctypes
+import struct
+from collections import defaultdict
+
+from .runs import Settings
+
+MMAP, LOST, COMM, FORK, MMAP2, AUX, HW_ID = 1, 2, 3, 7, 10, 11, 21
+HEADER_ATTR, HEADER_BUILD_ID, AUXTRACE_INFO, AUXTRACE, COMPRESSED, COMPRESSED2 = (
+    64, 67, 70, 71, 81, 83)
+TRUNCATED, OVERWRITE, COLLISION, RAW = 1, 2, 8, 0x100
+MAGIC_ETM4, MAGIC_ETE = 0x4040404040404040, 0x5050505050505050
+NO_TASK = 0xffffffff
+PID = 7
+
+_SAMPLE_TID_TIME_CPU = 0x86
+_SAMPLE_ID_ALL = 1 << 18
+_ATTR = struct.pack("<IIQQQQQ", 8, 128, 0, 1, _SAMPLE_TID_TIME_CPU, 0,
+                    _SAMPLE_ID_ALL).ljust(128, b"\0")
+_FILE_HEADER = struct.Struct("<8s12Q")
+_FEATURE_BUILD_ID = 2
+
+
+def _padded(data: bytes) -> bytes:
+    return data + bytes(-len(data) % 8)
+
+
+def _name(text: str) -> bytes:
+    return _padded(text.encode() + b"\0")
+
+
+def plain_record(kind: int, body: bytes, misc: int = 0) -> bytes:
+    return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+
+def compressed_records(records: bytes, kind: int = COMPRESSED, piece: int = 60000) -> bytes:
+    """One zstd stream, cut into records without regard to those within it."""
+    room = ctypes.create_string_buffer(len(records) + 1024)
+    size = ctypes.CDLL("libzstd.so.1").ZSTD_compress(
+        room, ctypes.c_size_t(len(room)), records, ctypes.c_size_t(len(records)), 1)
+    stream = ctypes.string_at(room, size)
+    pieces = [stream[at:at + piece] for at in range(0, size, piece)]
+    if kind == COMPRESSED2:
+        pieces = [struct.pack("<Q", len(data)) + _padded(data) for data in pieces]
+    return b"".join(plain_record(kind, data) for data in pieces)
+
+
+def tracer_list(version: int, cpus: int, settings: Settings) -> bytes:
+    registers = settings.registers()
+    words = [version, 8 << 32 | cpus, 0]
+    for cpu in range(cpus):
+        values = [registers["TRCCONFIGR"], (0x10 + 2 * cpu) | (version == 2) << 31,
+                  *(registers[f"TRCIDR{index}"] for index in (0, 1, 2, 8)), 0xcc]
+        values += [registers["TRCDEVARCH"]] * settings.ete + [1] * (version == 2)
+        words += [MAGIC_ETE if settings.ete else MAGIC_ETM4, cpu,
+                  *[len(values)] * (version > 0), *values]
+    return plain_record(AUXTRACE_INFO, struct.pack(f"<II{len(words)}Q", 3, 0, *words))
+
+
+class PerfFile:
+    def __init__(self, version: int = 1, cpus: int = 2, settings: Settings = Settings(),
+                 per_thread: bool = False) -> None:
+        self.records = [tracer_list(version, cpus, settings)]
+        self.build_ids: dict[str, str] = {}
+        self.time = 1000
+        self._per_thread = per_thread
+        self._heads: dict[tuple[int, int], int] = defaultdict(int)
+        self._unsaved: dict[tuple[int, int], bytes] = defaultdict(bytes)
+
+    def add(self, kind: int, body: bytes, misc: int = 0, pid: int = PID, cpu: int = 0) -> None:
+        """A record from the kernel, which ends in who wrote it and when."""
+        self.time += 10
+        self.records.append(
+            plain_record(kind, body + struct.pack("<IIQII", pid, pid, self.time, cpu, 0), misc))
+
+    def exec(self, name: str, pid: int = PID) -> None:
+        self.add(COMM, struct.pack("<II", pid, pid) + _name(name), 1 << 13, pid)
+
+    def fork(self, pid: int, tid: int, parent: int = PID) -> None:
+        self.add(FORK, struct.pack("<IIIIQ", pid, parent, tid, parent, self.time), pid=parent)
+
+    def map(self, path: str, address: int, length: int = 0x1000, pid: int = PID,
+            build_id: str = "") -> None:
+        identity = struct.pack("<I20s", len(build_id) // 2, bytes.fromhex(build_id))
+        self.add(MMAP2, struct.pack("<IIQQQ24sII", pid, pid, address, length, 0, identity, 5, 2)
+                 + _name(path), 2 | bool(build_id) << 14, pid)
+
+    def map_kernel(self, symbol: str, address: int) -> None:
+        self.add(MMAP, struct.pack("<IIQQQ", NO_TASK, 0, address, 1 << 24, address)
+                 + _name(f"[kernel.kallsyms]{symbol}"), 1)
+
+    def give_trace_id(self, cpu: int, trace_id: int, sink: int = 0) -> None:
+        self.add(HW_ID, struct.pack("<Q", bool(sink) << 56 | sink << 8 | trace_id), cpu=cpu)
+
+    def trace(self, data: bytes, flags: int = 0, cpu: int = 0, pid: int = PID) -> None:
+        """A sink hands over a fragment, which stays in its ring until save_rings()."""
+        ring = (pid, -1) if self._per_thread else (NO_TASK, cpu)
+        offset = self._heads[ring] + (len(data) if flags & OVERWRITE else 0)
+        self.add(AUX, struct.pack("<QQQ", offset, len(data), flags), pid=pid, cpu=cpu)
+        self._heads[ring] += len(data)
+        self._unsaved[ring] += data
+
+    def save_rings(self, last: int = 0, again: bytes = b"") -> None:
+        """With @last, older bytes have been overwritten. Before 5.14, perf saved some @again."""
+        for index, (ring, data) in enumerate(self._unsaved.items()):
+            kept = again + data[-last:]
+            body = struct.pack("<QQQIIiI", len(_padded(kept)), self._heads[ring] - len(kept), 0,
+                               index, *ring, 0)
+            self.records.append(plain_record(AUXTRACE, body) + _padded(kept))
+        self._unsaved.clear()
+
+    def _build_id_records(self) -> bytes:
+        return b"".join(
+            plain_record(HEADER_BUILD_ID, struct.pack("<i20sI", -1, bytes.fromhex(build_id),
+                                                      len(build_id) // 2) + _name(path), 1 << 15)
+            for path, build_id in self.build_ids.items())
+
+    def _data(self, compression: int) -> bytes:
+        self.save_rings()
+        if not compression:
+            return b"".join(self.records)
+        from_kernel = b"".join(record for record in self.records if record[0] < HEADER_ATTR)
+        return (compressed_records(from_kernel, compression, piece=50)
+                + b"".join(record for record in self.records if record[0] >= HEADER_ATTR))
+
+    def as_file(self, compression: int = 0, killed: bool = False) -> bytes:
+        data, build_ids = self._data(compression), self._build_id_records()
+        attrs = _ATTR + bytes(16)
+        start = _FILE_HEADER.size + len(attrs)
+        header = _FILE_HEADER.pack(b"PERFILE2", _FILE_HEADER.size, len(attrs), _FILE_HEADER.size,
+                                   len(attrs), start, 0 if killed else len(data), 0, 0,
+                                   1 << _FEATURE_BUILD_ID, 0, 0, 0)
+        features = struct.pack("<QQ", start + len(data) + 16, len(build_ids)) + build_ids
+        return header + attrs + data + (b"" if killed else features)
+
+    def as_pipe(self, compression: int = 0) -> bytes:
+        return (b"PERFILE2" + struct.pack("<Q", 16) + plain_record(HEADER_ATTR, _ATTR)
+                + self._build_id_records() + self._data(compression))
