@@ -81,8 +81,11 @@ lint:
 	$(PYTHON) -m mypy
 	@$(MAKE) -s $(PARALLEL) --keep-going $(TIDY_TARGETS)
 
+# The analyzer's own budget for a function, 225000 steps, makes the lint ten times as slow.
+ANALYZER_STEPS ?= 20000
 $(TIDY_TARGETS): tidy/%:
-	@report=$$(clang-tidy --quiet $* -- $(SOURCE_FLAGS) 2>&1) || { echo "$$report"; exit 1; }
+	@report=$$(clang-tidy --quiet $* -- $(SOURCE_FLAGS) -Xclang -analyzer-config \
+		-Xclang max-nodes=$(ANALYZER_STEPS) 2>&1) || { echo "$$report"; exit 1; }
 
 format:
 	@clang-format -i $(C_FILES)
