@@ -13,6 +13,7 @@
 #include "decode/input/snapshot_input.h"
 
 #define MAX_PIPED_SIZE (1024 * MIB)
+#define COPY_IT "copy it to a file first, with cat"
 #define PERF_FOLDER_DATA "data" /* "perf record --kcore" writes a folder */
 
 /* Arm's debugger has people pick the index file, so that stands for its folder. Else -ENOTDIR. */
@@ -57,12 +58,13 @@ static int load_file(struct cskit_trace *trace, struct file_map *data, struct cs
 		fd = open(trace->path, O_RDONLY | O_CLOEXEC);
 	ret = fd < 0 ? trace_map_file(trace, AT_FDCWD, trace->path, data)
 		     : file_read_all(fd, MAX_PIPED_SIZE, &piped);
+	if (ret == -EFBIG && fd >= 0)
+		return error_set(error, ret, COPY_IT,
+				 "it is longer than the limit of %zu MiB for a pipe",
+				 MAX_PIPED_SIZE / MIB);
 	if (ret < 0)
-		return error_set(error, ret,
-				 ret == -EINVAL || ret == -EFBIG
-					 ? "copy it to a file first, with cat"
-					 : NULL,
-				 "%s", file_strerror(ret));
+		return error_set(error, ret, ret == -EINVAL ? COPY_IT : NULL, "%s",
+				 file_strerror(ret));
 	if (fd >= 0) {
 		*data = (struct file_map){ (const uint8_t *)piped.data, piped.size };
 		trace->piped = TAKE(piped.data);

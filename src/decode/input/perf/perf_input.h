@@ -39,7 +39,7 @@ struct perf_input {
 	/* An index into those, plus 1. An ID serves where a record does not name its CPU. */
 	uint16_t tracer_by_cpu[MAX_CPUS], tracer_by_id[TRACE_ID_COUNT], confirmed_tracer;
 	VECTOR(struct payload) payloads;
-	VECTOR(struct side_event) events; /* in the order of their times */
+	VECTOR(struct side_event) events; /* in the order of their times; not in the arena */
 };
 
 /* @folder is that of "perf record --kcore", or NULL. */

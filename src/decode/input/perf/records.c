@@ -9,6 +9,7 @@
 
 #define RECORD_TIME_CONV 79
 #define NANOSECONDS 1e9
+#define FIRST_CAPACITY KIB
 
 struct pass {
 	size_t sequence;
@@ -20,7 +21,25 @@ struct pass {
 static void perf_input_clear(struct perf_input *input)
 {
 	perf_reader_clear(&input->reader);
+	free(input->events.items);
 	arena_clear(&input->arena);
+}
+
+/* An arena would keep every smaller copy of what can be the largest array of all. */
+static int push_event(struct perf_input *input, struct side_event event)
+{
+	if (input->events.count == input->events.capacity) {
+		size_t capacity = MAX(2 * input->events.capacity, FIRST_CAPACITY);
+		struct side_event *items =
+			reallocarray(input->events.items, capacity, sizeof(event));
+
+		if (!items)
+			return error_no_memory(input->error);
+		input->events.items = items;
+		input->events.capacity = capacity;
+	}
+	input->events.items[input->events.count++] = event;
+	return 0;
 }
 
 static int keep_event(struct perf_input *input, struct pass *pass, const struct perf_record *record)
@@ -45,7 +64,7 @@ static int keep_event(struct perf_input *input, struct pass *pass, const struct 
 	event->build_id.size = 0;
 	if (event->name && !(event->name = arena_strdup(&input->arena, event->name)))
 		return error_no_memory(input->error);
-	return vector_push(&input->arena, &input->events, kept) ? 0 : error_no_memory(input->error);
+	return push_event(input, kept);
 }
 
 static int keep_payload(struct perf_input *input, struct pass *pass, struct perf_record *record)
