@@ -55,3 +55,7 @@ $(CACHE)/kernel-arm64:
 
 $(CACHE)/busybox-arm64:
 	scripts/unpack-debian arm64 $@ busybox-static
+
+test-programs: $(CACHE)/perf-arm64
+$(CACHE)/perf-arm64:
+	scripts/unpack-debian --with-depends arm64 $@ linux-perf

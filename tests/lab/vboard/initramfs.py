@@ -4,7 +4,7 @@ from pathlib import Path
 
 from . import cpio, kernel, paths
 
-_FOLDERS = "bin dev etc jobs lib modules out proc sys sysroot usr usr/lib".split()
+_FOLDERS = "bin dev etc jobs lib modules out perf proc sys sysroot usr usr/lib".split()
 _SHARED_FOLDER_MODULES = ["virtio_mmio", "9pnet_virtio", "9p"]
 _PASSWD = b"root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n"
 _GROUP = b"root:x:0:\nnogroup:x:65534:\n"
@@ -34,6 +34,7 @@ def _programs(session: str) -> dict[str, Path]:
         "init": paths.GUEST_SCRIPTS / "init",
         "etc/session": paths.GUEST_SCRIPTS / session,
         "bin/busybox": paths.BUSYBOX,
+        "bin/perf": paths.GUEST_SCRIPTS / "perf",
         **{f"bin/{workload.name}": workload for workload in paths.WORKLOADS.iterdir()},
         **{f"bin/{name}": file for name, file in paths.CSKIT_BUILDS.items() if file.exists()},
     }

@@ -85,6 +85,7 @@ class Machine:
             *_shared_folder(1, "out", self.out),
             *_shared_folder(2, "jobs", self.jobs),
             *_shared_folder(3, "sysroot", paths.SYSROOT, "readonly=on"),
+            *(_shared_folder(4, "perf", paths.PERF, "readonly=on") if paths.PERF.exists() else []),
             "-kernel", str(kernel.image()), "-initrd", str(self._initramfs),
             "-dtb", str(variant.dtb), "-append", " ".join(kernel_arguments),
         ]

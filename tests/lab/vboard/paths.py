@@ -19,6 +19,7 @@ CACHE = Path(os.environ.get("CSKIT_CACHE") or REPOSITORY / ".cache").resolve()
 KERNEL = CACHE / "kernel-arm64"
 BUSYBOX = CACHE / "busybox-arm64/bin/busybox"
 SYSROOT = CACHE / "sysroot-arm64"
+PERF = CACHE / "perf-arm64"  # only the tests fetch it
 
 _MAKE_TARGETS = {
     MODEL: "lab-parts",
