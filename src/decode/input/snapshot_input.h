@@ -23,7 +23,7 @@ struct snapshot_input {
 	struct cskit_error *error;
 };
 
-int read_snapshot(struct cskit_trace *trace, struct file_source source, struct cskit_error *error);
+int read_snapshot(struct cskit_trace *trace, struct file_source files, struct cskit_error *error);
 
 int read_source_config(const struct snapshot_source *source, struct source_config *config,
 		       struct cskit_error *error);
