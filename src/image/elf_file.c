@@ -48,6 +48,9 @@ static bool read_segments(Elf *elf, struct elf_facts *facts)
 		if (segment.p_type == PT_LOAD)
 			facts->lowest_address =
 				MIN(facts->lowest_address, segment.p_vaddr / (4 * KIB) * (4 * KIB));
+		if (segment.p_type == PT_LOAD)
+			facts->end_address =
+				MAX(facts->end_address, segment.p_vaddr + segment.p_memsz);
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_filesz) {
 			if (facts->segment_count < MAX_CODE_SEGMENTS)
 				facts->segments[facts->segment_count++] =

@@ -19,6 +19,7 @@ struct elf_facts {
 	bool has_symbols, has_lines; /* a full table, and DWARF's */
 	uint64_t entry;
 	uint64_t first_load;	 /* the address of its first segment */
+	uint64_t end_address;	 /* of its last segment in memory, .bss included */
 	uint64_t lowest_address; /* of the page at which its first mapping starts */
 	struct elf_segment segments[MAX_CODE_SEGMENTS]; /* the executable ones */
 	size_t segment_count;

@@ -37,8 +37,8 @@ static void *field_named(const char *name, union perf_attributes *attributes)
 }
 
 /* A format is "config:12" or "config2:0-31". */
-bool pmu_set_term(const char *pmu, const char *term, uint64_t value,
-		  union perf_attributes *attributes)
+static bool put_term(const char *pmu, const char *term, uint64_t value, bool replaces,
+		     union perf_attributes *attributes)
 {
 	AUTO_CLEAR(bytes) contents = { 0 };
 	char *rest = read_text(pmu, "format", term, &contents);
@@ -51,28 +51,37 @@ bool pmu_set_term(const char *pmu, const char *term, uint64_t value,
 	    value >> (highest - lowest) > 1)
 		return false;
 	memcpy(&bits, field, sizeof(bits));
+	if (replaces)
+		bits &= ~(UINT64_MAX >> (63 - highest + lowest) << lowest);
 	bits |= value << lowest;
 	memcpy(field, &bits, sizeof(bits));
 	return true;
 }
 
+bool pmu_set_term(const char *pmu, const char *term, uint64_t value,
+		  union perf_attributes *attributes)
+{
+	return put_term(pmu, term, value, false, attributes);
+}
+
+static const struct {
+	const char *name;
+	uint32_t type, config;
+} events[] = {
+	{ "branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
+	{ "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES },
+	{ "cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES },
+	{ "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
+	{ "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
+	{ "context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES },
+	{ "major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ },
+	{ "minor-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN },
+	{ "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS },
+	{ "task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK },
+};
+
 bool perf_event_by_name(const char *name, struct perf_event_attr *attr)
 {
-	static const struct {
-		const char *name;
-		uint32_t type, config;
-	} events[] = {
-		{ "branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
-		{ "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES },
-		{ "cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES },
-		{ "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
-		{ "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
-		{ "context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES },
-		{ "major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ },
-		{ "minor-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN },
-		{ "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS },
-		{ "task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK },
-	};
 	uint64_t raw;
 
 	array_foreach(event, events) {
@@ -87,4 +96,52 @@ bool perf_event_by_name(const char *name, struct perf_event_attr *attr)
 	attr->type = PERF_TYPE_RAW;
 	attr->config = raw;
 	return true;
+}
+
+const char *perf_event_name(const struct perf_event_attr *attr)
+{
+	array_foreach(event, events) {
+		if (attr->type == event->type && attr->config == event->config)
+			return event->name;
+	}
+	return NULL;
+}
+
+bool pmu_read_cpus(const char *pmu, struct cpu_mask *cpus)
+{
+	AUTO_CLEAR(bytes) contents = { 0 };
+	const char *text = read_text(pmu, ".", "cpus", &contents);
+
+	text = text ? text : read_text(pmu, ".", "cpumask", &contents);
+	return text && cpu_mask_parse(text, cpus);
+}
+
+/* Each term is "name=value", or a name alone: that of a flag, or if @may_nest of an event. */
+static bool set_terms(const char *pmu, char *terms, bool may_nest,
+		      union perf_attributes *attributes)
+{
+	while (terms && terms[0]) {
+		AUTO_CLEAR(bytes) contents = { 0 };
+		char *text = strsep(&terms, ",");
+		const char *name = strsep(&text, "=");
+		char *event = may_nest && !text ? read_text(pmu, "events", name, &contents) : NULL;
+		void *field = field_named(name, attributes);
+		uint64_t value = 1;
+
+		if (text && !parse_number(text, &value))
+			return false;
+		if (field)
+			memcpy(field, &value, sizeof(value));
+		else if (event ? !set_terms(pmu, event, false, attributes)
+			       : !put_term(pmu, name, value, true, attributes))
+			return false;
+	}
+	return true;
+}
+
+bool pmu_set_terms(const char *pmu, const char *terms, union perf_attributes *attributes)
+{
+	AUTO_FREE char *copy = strdup(terms);
+
+	return copy && set_terms(pmu, copy, true, attributes);
 }

@@ -162,3 +162,11 @@ bool perf_parse_task_event(const uint8_t *record, size_t size, struct task_event
 		       &(struct perf_record){ header.type, header.misc, body, .attr = &attr },
 		       event);
 }
+
+bool perf_read_origin(const struct perf_record *record, struct task_event *event)
+{
+	struct file_map body = record->body;
+
+	*event = (struct task_event){ .pid = NO_TASK, .tid = NO_TASK, .cpu = -1 };
+	return take_sample_id(record->attr, &body, event);
+}

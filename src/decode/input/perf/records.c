@@ -7,7 +7,6 @@
 #include "decode/input/open.h"
 #include "decode/input/perf/perf_input.h"
 
-#define RECORD_TIME_CONV 79
 #define NANOSECONDS 1e9
 #define FIRST_CAPACITY KIB
 

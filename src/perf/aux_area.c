@@ -1,0 +1,42 @@
+#include "perf/aux_area.h"
+
+#include <sys/mman.h>
+
+#include "common/error.h"
+
+int aux_area_map(struct aux_area *area, const struct perf_ring *ring, size_t size)
+{
+	void *data;
+
+	ring->control->aux_offset = ring->page_size + ring->data_size;
+	ring->control->aux_size = size;
+	data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd,
+		    (off_t)ring->control->aux_offset);
+	if (data == MAP_FAILED)
+		return negative_errno();
+	*area = (struct aux_area){ ring->control, data, size };
+	return 0;
+}
+
+struct file_map aux_area_peek(const struct aux_area *area)
+{
+	uint64_t head = __atomic_load_n(&area->control->aux_head, __ATOMIC_ACQUIRE);
+	uint64_t tail = area->control->aux_tail;
+	size_t offset = (size_t)(tail % area->size);
+
+	return (struct file_map){ area->data + offset,
+				  (size_t)MIN(head - tail, area->size - offset) };
+}
+
+void aux_area_release(struct aux_area *area, size_t size)
+{
+	__atomic_store_n(&area->control->aux_tail, area->control->aux_tail + size,
+			 __ATOMIC_RELEASE);
+}
+
+void aux_area_clear(struct aux_area *area)
+{
+	if (area->data)
+		munmap(area->data, area->size);
+	*area = (struct aux_area){ 0 };
+}
