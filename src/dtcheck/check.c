@@ -100,7 +100,8 @@ static bool applies(const struct checker *checker, const struct rule_group *grou
 	case SCOPE_EXPECTED:
 		return checker->expected;
 	default:
-		return topology->devices.count && (topology->tree || rule->needs_no_tree);
+		return (topology->devices.count || rule->needs_no_coresight) &&
+		       (topology->tree || rule->needs_no_tree);
 	}
 }
 
@@ -126,6 +127,7 @@ static int examine_board(struct checker *checker, struct evidence *evidence,
 		if (evidence_read(evidence, checker->topology, error) < 0)
 			return error->code;
 		checker->evidence = evidence;
+		report->spe = spe_diagnose(evidence);
 		checker->absences = diagnose_absences(&checker->scratch, evidence);
 	}
 	if ((checker->evidence && !checker->absences) ||

@@ -3,6 +3,7 @@
 
 #include "common/name_list.h"
 #include "dtcheck/doctor/reach.h"
+#include "dtcheck/doctor/spe.h"
 #include "dtcheck/rule.h"
 #include "topology/tree/location.h"
 
@@ -28,6 +29,7 @@ struct cskit_report {
 	bool by_doctor;
 	struct string_list unseen; /* what it could not check, and why */
 	struct reach_table reach;
+	struct spe_diagnosis spe; /* has no cause without the files of a board that has run */
 };
 
 DEFINE_CLEANUP(cskit_report);

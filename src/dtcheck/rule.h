@@ -16,6 +16,7 @@ struct rule {
 	const char *name;
 	enum cskit_severity severity; /* the worst that it gives */
 	bool needs_no_tree;	      /* for SCOPE_TREE: it also runs on ACPI and on a board file */
+	bool needs_no_coresight;      /* for SCOPE_TREE: it also runs on a tree that has none */
 	const char *summary;
 	const char *explanation;
 	const char *fix;
@@ -49,7 +50,8 @@ struct rule_group {
 extern const struct rule_group identity_rules, version_rules, register_rules, clock_rules,
 	cpu_rules, swap_rules, direction_rules, port_rules, endpoint_rules, path_rules,
 	source_rules, power_rules, sink_rules, described_rules, creation_rules, probing_rules,
-	consistency_rules, readiness_rules, reach_rules, expected_rules;
+	consistency_rules, readiness_rules, reach_rules, spe_tree_rules, spe_board_rules,
+	expected_rules;
 
 /* Each is NULL once @index is past the last. */
 const struct rule_group *rule_group_at(size_t index);

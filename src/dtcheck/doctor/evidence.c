@@ -13,8 +13,8 @@
 
 static bool may_matter(const char *line)
 {
-	static const char *const words[] = { "coresight", "ultrasoc", "amba",
-					     "trbe",	  "failed",   PENDING };
+	static const char *const words[] = { "coresight", "ultrasoc", "amba", "trbe",
+					     "arm_spe",	  "failed",   PENDING };
 
 	array_foreach(word, words) {
 		if (strcasestr(line, *word))

@@ -88,6 +88,11 @@ void print_doctor_text(const struct cskit_report *report, FILE *out)
 
 	vector_foreach_item(text, &report->unseen)
 		terminal_paragraph(out, "Not checked: ", 4, "%s.", text);
+	/* The other states are findings. */
+	if (report->spe.cause[0] &&
+	    (report->spe.state == SPE_READY || report->spe.state == SPE_NOT_IN_CPU ||
+	     report->spe.state == SPE_UNKNOWN))
+		terminal_paragraph(out, "For 'cskit mem': ", 4, "%s.", report->spe.cause);
 	if (!table->sinks.count || !report->topology->cpus.count)
 		return;
 	fprintf(out, "\nWhich CPU can reach which sink%s:\n",
@@ -110,6 +115,7 @@ void add_doctor_json(const struct cskit_report *report, struct json board)
 
 	vector_foreach_item(text, &report->unseen)
 		json_add_string(list, NULL, text);
+	json_add_string(board, "spe", report->spe.cause[0] ? report->spe.cause : NULL);
 	list = json_add_array(board, "reach");
 	if (!table->rows)
 		return;

@@ -98,7 +98,7 @@ static int finish(struct report_writer *writer, struct cskit_error *error)
 	if (!totals->boards || (writer->is_summarised && totals->boards + totals->unreadable == 1))
 		return 0;
 	if (totals->boards == 1 && totals->without_coresight && !totals->unreadable &&
-	    !totals->errors) {
+	    !totals->errors && !totals->warnings) {
 		fputs("The tree describes no CoreSight, so there is nothing to check.\n",
 		      writer->out);
 		return 0;

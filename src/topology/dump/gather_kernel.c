@@ -29,7 +29,8 @@ static bool names_a_device(const struct gatherer *gatherer, const char *line)
 static bool is_related_message(const struct gatherer *gatherer, char *line)
 {
 	static const char *const related[] = { "coresight", "cs_etm", "amba_device_add",
-					       "amba: ",    "trbe",   NULL };
+					       "amba: ",    "trbe",   "arm_spe",
+					       NULL };
 	static const char *const noise[] = { "Fixed dependency cycle", "Modules linked in",
 					     "command line", NULL };
 	const char *after_level = line[0] == '<' ? strchr(line, '>') : NULL;
@@ -52,8 +53,9 @@ static void gather_log(struct gatherer *gatherer)
 
 static bool is_related_setting(const struct gatherer *gatherer, char *line)
 {
-	static const char *const words[] = { "coresight", "ultrasoc", "CONFIG_ARM_AMBA",
-					     "CONFIG_PID_IN_CONTEXTIDR", NULL };
+	static const char *const words[] = { "coresight",	"ultrasoc",
+					     "CONFIG_ARM_AMBA", "CONFIG_PID_IN_CONTEXTIDR",
+					     "arm_spe",		NULL };
 
 	(void)gatherer;
 	return has_any(line, words);

@@ -10,6 +10,7 @@
 #include "topology/device.h"
 #include "topology/dump/gatherer.h"
 #include "topology/read/readers.h"
+#include "topology/spe.h"
 
 static const char bus_device_files[] =
 	"uevent id resource waiting_for_supplier power/control power/runtime_status";
@@ -209,6 +210,25 @@ static void gather_modules(struct gatherer *gatherer)
 	}
 }
 
+static void gather_spe(struct gatherer *gatherer)
+{
+	AUTO_CLEAR(file_list) pmus = { 0 };
+	char folder[PATH_MAX];
+
+	keep_link(gatherer, "/sys/bus/platform/devices", SPE_ACPI_DEVICE);
+	keep_folder(gatherer, "/sys/bus/platform/drivers", SPE_DRIVER);
+	keep_file(gatherer, SYSFS_CPUS, "vulnerabilities/meltdown");
+	keep_file(gatherer, "/proc/sys/kernel", "perf_event_paranoid");
+	file_tree_list(gatherer->files, SYSFS_PMUS, ".", &pmus);
+	vector_foreach(pmu, &pmus.entries) {
+		if (!text_starts_with(pmu->name, SPE_PMU_PREFIX) ||
+		    !text_format(folder, sizeof(folder), SYSFS_PMUS "/%s", pmu->name))
+			continue;
+		keep_link(gatherer, SYSFS_PMUS, pmu->name);
+		keep_files(gatherer, folder, "type cpumask caps/min_interval");
+	}
+}
+
 void gather_sysfs(struct gatherer *gatherer)
 {
 	if (gatherer->topology->tree) {
@@ -228,6 +248,7 @@ void gather_sysfs(struct gatherer *gatherer)
 	keep_all(gatherer, SYSFS_PMU, ".");
 	keep_all(gatherer, SYSFS_PMU, "format");
 	keep_all(gatherer, SYSFS_PMU, "sinks");
+	gather_spe(gatherer);
 	gather_cpus(gatherer);
 	gather_modules(gatherer);
 }

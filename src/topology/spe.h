@@ -1,0 +1,18 @@
+/* How Linux knows the Statistical Profiling Extension. It is no part of the graph. */
+#ifndef TOPOLOGY_SPE_H
+#define TOPOLOGY_SPE_H
+
+#include "topology/tree/node.h"
+
+#define SPE_COMPATIBLE "arm,statistical-profiling-extension-v1"
+#define SPE_ACPI_DEVICE "arm,spe-v1"
+#define SPE_DRIVER "arm_spe_pmu"
+#define SPE_PMU_PREFIX "arm_spe_"
+#define SYSFS_PMUS "/sys/bus/event_source/devices"
+
+static inline bool is_spe_node(const struct dt_node *node)
+{
+	return dt_string_index(node->compatible, SPE_COMPATIBLE) >= 0;
+}
+
+#endif
