@@ -114,6 +114,10 @@ enum exit_status cli_run(const struct cli_command *command, int argc, char **arg
 	struct cskit_error error;
 	int key;
 
+	array_foreach(inner, command->subcommands) {
+		if (*inner && argc > 1 && text_equal(strchr((*inner)->name, ' ') + 1, argv[1]))
+			return cli_run(*inner, argc - 1, argv + 1);
+	}
 	if (!arguments) {
 		error_no_memory(&error);
 		return failure(&error);

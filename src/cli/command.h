@@ -36,7 +36,8 @@ struct cli_command {
 	const struct option_row *options;
 	size_t option_count, arguments_size;
 	size_t most_operands;
-	bool runs_program; /* options end at the first operand */
+	bool runs_program;			  /* options end at the first operand */
+	const struct cli_command *subcommands[2]; /* each is named "NAME WORD" */
 	enum exit_status (*run)(const struct cli_call *call);
 };
 
@@ -44,7 +45,7 @@ struct cli_command {
 	.options = (table), .option_count = ARRAY_SIZE(table), .arguments_size = sizeof(type)
 
 extern const struct cli_command capture_command, decode_command, diff_command, doctor_command,
-	dtcheck_command, dump_command, explain_command, reset_command, smoke_command,
+	dtcheck_command, dump_command, explain_command, mem_command, reset_command, smoke_command,
 	topology_command;
 
 /* @argv starts with the command's name. */

@@ -4,8 +4,9 @@
 #include "common/text.h"
 
 static const struct cli_command *const commands[] = {
-	&dtcheck_command, &topology_command, &doctor_command, &dump_command,   &diff_command,
-	&capture_command, &reset_command,    &smoke_command,  &decode_command, &explain_command,
+	&dtcheck_command, &topology_command, &doctor_command,  &dump_command,
+	&diff_command,	  &capture_command,  &reset_command,   &smoke_command,
+	&decode_command,  &mem_command,	     &explain_command,
 };
 
 static void print_overview(FILE *out)

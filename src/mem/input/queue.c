@@ -1,0 +1,66 @@
+#include "mem/input/queue.h"
+
+#include <stdlib.h>
+
+#include "common/macros.h"
+
+bool queue_push(struct queue *queue, struct moment moment, void *item)
+{
+	size_t at = queue->count;
+
+	if (at == queue->capacity) {
+		size_t capacity = MAX(2 * at, 64);
+		struct queue_entry *entries =
+			reallocarray(queue->entries, capacity, sizeof(*entries));
+
+		if (!entries) {
+			free(item);
+			return false;
+		}
+		queue->entries = entries;
+		queue->capacity = capacity;
+	}
+	for (; at && moment_is_before(moment, queue->entries[(at - 1) / 2].moment);
+	     at = (at - 1) / 2)
+		queue->entries[at] = queue->entries[(at - 1) / 2];
+	queue->entries[at] = (struct queue_entry){ moment, item };
+	queue->count++;
+	return true;
+}
+
+static void replace_first(struct queue *queue, struct queue_entry entry)
+{
+	struct queue_entry *entries = queue->entries;
+	size_t at = 0;
+
+	for (size_t child = 1; child < queue->count; at = child, child = 2 * at + 1) {
+		child += child + 1 < queue->count &&
+			 moment_is_before(entries[child + 1].moment, entries[child].moment);
+		if (!moment_is_before(entries[child].moment, entry.moment))
+			break;
+		entries[at] = entries[child];
+	}
+	entries[at] = entry;
+}
+
+void queue_postpone(struct queue *queue, uint64_t time)
+{
+	struct queue_entry entry = queue->entries[0];
+
+	entry.moment.time = time;
+	replace_first(queue, entry);
+}
+
+void queue_drop(struct queue *queue)
+{
+	free(queue->entries[0].item);
+	replace_first(queue, queue->entries[--queue->count]);
+}
+
+void queue_clear(struct queue *queue)
+{
+	for (size_t i = 0; i < queue->count; i++)
+		free(queue->entries[i].item);
+	free(queue->entries);
+	*queue = (struct queue){ 0 };
+}

@@ -1,0 +1,37 @@
+/* Puts back in the order of time what has come through the rings of several CPUs. */
+#ifndef MEM_INPUT_QUEUE_H
+#define MEM_INPUT_QUEUE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct moment {
+	uint64_t time;
+	uint64_t sequence; /* of its record, which decides where times are equal or absent */
+};
+
+struct queue_entry {
+	struct moment moment;
+	void *item; /* from malloc() */
+};
+
+/* A heap: the earliest entry is the first. All zeros is empty. */
+struct queue {
+	struct queue_entry *entries;
+	size_t count, capacity;
+};
+
+static inline bool moment_is_before(struct moment a, struct moment b)
+{
+	return a.time != b.time ? a.time < b.time : a.sequence < b.sequence;
+}
+
+/* Takes @item, even when memory runs out, for which it returns false. */
+bool queue_push(struct queue *queue, struct moment moment, void *item);
+/* These two act on the earliest entry. */
+void queue_postpone(struct queue *queue, uint64_t time);
+void queue_drop(struct queue *queue);
+void queue_clear(struct queue *queue);
+
+#endif

@@ -1,0 +1,310 @@
+#include "mem/input/recording.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "common/number.h"
+#include "common/text.h"
+
+#define READ_SIZE (256 * KIB)
+#define PIPE_HEADER_SIZE 16
+#define BARE_BYTES_TO_JUDGE (4 * KIB)
+
+enum recording_format {
+	FORMAT_UNDECIDED,
+	FORMAT_PERF,
+	FORMAT_BARE,
+};
+
+struct mem_recording {
+	struct sampler *sampler;
+	const char *title;
+	struct file_map file;
+	int fd;		 /* of a stream */
+	uint8_t *buffer; /* what has been read from that, and not yet used */
+	size_t size, capacity;
+
+	enum recording_format format;
+	struct spe_decoder bare;
+	struct perf_reader reader;
+	struct file_map whole; /* if all of the recording is at hand */
+	uint64_t queued_up_to; /* the sequence number of the last piece that was read ahead */
+	bool has_other_trace;
+};
+
+static int open_path(struct mem_recording *recording, const char *path)
+{
+	struct image_library *library = &recording->sampler->names.library;
+	char *copy = arena_strdup(&library->arena, path);
+	struct stat status;
+
+	if (!copy || stat(path, &status) < 0)
+		return negative_errno();
+	if (S_ISFIFO(status.st_mode)) {
+		recording->fd = open(path, O_RDONLY | O_CLOEXEC);
+		return recording->fd < 0 ? negative_errno() : 0;
+	}
+	/* "perf record --kcore" makes a folder. */
+	library->nearby = S_ISDIR(status.st_mode) ? copy : dirname(copy);
+	if (S_ISDIR(status.st_mode))
+		path = arena_printf(&library->arena, "%s/data", path);
+	if (path && S_ISDIR(status.st_mode) && access(path, F_OK) < 0)
+		return -EISDIR;
+	return path ? file_map_open(AT_FDCWD, path, &recording->file) : -ENOMEM;
+}
+
+static int open_standard_input(struct mem_recording *recording)
+{
+	if (lseek(STDIN_FILENO, 0, SEEK_CUR) == 0 &&
+	    file_map_open(AT_FDCWD, "/dev/stdin", &recording->file) == 0)
+		return 0;
+	recording->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	return recording->fd < 0 ? negative_errno() : 0;
+}
+
+struct mem_recording *mem_recording_open(const char *path, struct sampler *sampler,
+					 struct cskit_error *error)
+{
+	AUTO(mem_recording) recording = calloc(1, sizeof(*recording));
+	bool is_stdin = text_equal(path, "-");
+	int ret;
+
+	if (!recording)
+		return out_of_memory(error);
+	recording->sampler = sampler;
+	recording->title = is_stdin ? "standard input" : path;
+	recording->fd = -1;
+	ret = is_stdin ? open_standard_input(recording) : open_path(recording, path);
+	if (ret < 0) {
+		error_set(error, ret, "name a perf.data file or an SPE buffer", "%s: %s",
+			  recording->title, file_strerror(ret));
+		return NULL;
+	}
+	return TAKE(recording);
+}
+
+int mem_recording_fd(const struct mem_recording *recording)
+{
+	return recording->fd;
+}
+
+void mem_recording_free(struct mem_recording *recording)
+{
+	if (!recording)
+		return;
+	perf_reader_clear(&recording->reader);
+	file_map_clear(&recording->file);
+	cleanup_close(&recording->fd);
+	free(recording->buffer);
+	free(recording);
+}
+
+static int add_piece(struct mem_recording *recording, struct perf_record record,
+		     struct moment arrival, struct cskit_error *error)
+{
+	struct auxtrace_header header;
+
+	if (!TAKE_FIELD(&record.body, header)) {
+		recording->sampler->totals.malformed_records++;
+		return 0;
+	}
+	return sampler_add_spe(recording->sampler, record.payload, !recording->whole.size,
+			       (struct spe_origin){ MAX(header.cpu, -1), header.tid }, arrival,
+			       error);
+}
+
+/*
+ * SPE data is written when its buffer fills, which can be long after the mappings and switches
+ * that it goes with. So in a file, all of it is queued first; the queue only points at it.
+ */
+static int read_ahead(struct mem_recording *recording, struct cskit_error *error)
+{
+	AUTO_CLEAR(perf_reader) reader = { 0 };
+	struct moment latest = { 0 };
+	struct cskit_error met_again_later;
+	struct perf_record record;
+	struct task_event event;
+	size_t pieces = 0;
+
+	if (perf_reader_open(&reader, recording->whole, true, error) < 0)
+		return error->code;
+	while (pieces < MAX_PIECES_AHEAD &&
+	       perf_reader_next(&reader, &record, &met_again_later) > 0) {
+		latest.sequence++;
+		if (record.type == RECORD_TIME_CONV)
+			recording->sampler->clock = perf_clock_of_record(record.body);
+		if (perf_read_task_event(&record, &event))
+			latest.time = MAX(latest.time, event.time);
+		if (record.type != RECORD_AUXTRACE)
+			continue;
+		if (add_piece(recording, record, latest, error) < 0)
+			return error->code;
+		recording->queued_up_to = latest.sequence;
+		pieces++;
+	}
+	return 0;
+}
+
+static int begin_spe(struct mem_recording *recording, struct file_map header,
+		     struct cskit_error *error)
+{
+	const struct perf_facts *facts = &recording->reader.facts;
+	struct sampler *sampler = recording->sampler;
+	struct perf_event_attr event = { 0 };
+	uint32_t kind[2], pmu_type;
+	uint64_t midr;
+
+	if (!TAKE_FIELD(&header, kind) || sampler->totals.has_spe)
+		return 0;
+	recording->has_other_trace |= kind[0] != AUXTRACE_SPE;
+	if (kind[0] != AUXTRACE_SPE)
+		return 0;
+	if (facts->cpu_id && parse_hex(facts->cpu_id, &midr))
+		cpus_set_midr(&sampler->cpus, -1, midr);
+	pmu_type = cpus_read_spe_header(&sampler->cpus, header);
+	vector_foreach_item(attr, &facts->attrs) {
+		if (attr->type == pmu_type)
+			event = *attr;
+	}
+	sampler->totals.has_spe = sampler->names.is_from_arm = true;
+	sampler->spe_period = event.freq ? 0 : event.sample_period;
+	sampler_list_event(sampler, "SPE", &event);
+	return recording->whole.size ? read_ahead(recording, error) : 0;
+}
+
+static int take_record(struct mem_recording *recording, const struct perf_record *record,
+		       struct cskit_error *error)
+{
+	struct perf_facts *facts = &recording->reader.facts;
+	struct sampler *sampler = recording->sampler;
+
+	sampler->names.is_from_arm |= facts->architecture && facts->architecture[0] == 'a';
+	if (sampler_add_record(sampler, record, facts, error) < 0)
+		return error->code;
+	if (record->type == RECORD_AUXTRACE_INFO)
+		return begin_spe(recording, record->body, error);
+	if (record->type == RECORD_AUXTRACE && sampler->totals.has_spe &&
+	    sampler->latest.sequence > recording->queued_up_to)
+		return add_piece(recording, *record, sampler->latest, error);
+	return 0;
+}
+
+static int read_records(struct mem_recording *recording, struct cskit_error *error)
+{
+	struct sampler *sampler = recording->sampler;
+	struct perf_record record;
+	int ret;
+
+	while ((ret = perf_reader_next(&recording->reader, &record, error)) > 0) {
+		if (take_record(recording, &record, error) < 0)
+			return error->code;
+	}
+	sampler->totals.is_cut_off = recording->reader.is_cut_off;
+	if (ret == -EINVAL && recording->whole.size &&
+	    (sampler->totals.has_spe || sampler->totals.event_count)) {
+		library_warn(&sampler->names.library, "%s: %s; what follows it is not read",
+			     recording->title, error->cause);
+		return 0;
+	}
+	if (ret == 0 && recording->reader.is_complete && recording->has_other_trace &&
+	    !sampler->totals.event_count)
+		ret = error_set(error, -EINVAL,
+				"'cskit decode' reads CoreSight trace; record with -e arm_spe//",
+				"it has a trace of instructions, which holds no data addresses");
+	return ret < 0 ? error_prefix(error, "%s", recording->title) : 0;
+}
+
+/* Leaves the format undecided if more has to be read first. */
+static int recognise(struct mem_recording *recording, struct file_map *data, bool is_complete,
+		     struct cskit_error *error)
+{
+	struct sampler *sampler = recording->sampler;
+	struct file_map start = *data;
+	uint64_t magic_and_size[2];
+
+	if (perf_data_is_recognised(*data)) {
+		/* A file that comes through a pipe has its build IDs at the end. */
+		if (!is_complete &&
+		    (!TAKE_FIELD(&start, magic_and_size) || magic_and_size[1] != PIPE_HEADER_SIZE))
+			return 0;
+		if (perf_reader_open(&recording->reader, *data, is_complete, error) < 0)
+			return error->code;
+		recording->format = FORMAT_PERF;
+		recording->whole = is_complete ? *data : (struct file_map){ 0 };
+		*data = recording->reader.rest;
+	} else if (is_complete || data->size >= BARE_BYTES_TO_JUDGE) {
+		if (!spe_is_plausible(*data))
+			return error_set(error, -EINVAL, "record with: perf record -e arm_spe//",
+					 data->size ? "it is neither perf's data nor an SPE buffer"
+						    : "it is empty");
+		recording->format = FORMAT_BARE;
+		sampler->totals.has_spe = true;
+		sampler_list_event(sampler, "SPE", &(struct perf_event_attr){ 0 });
+	}
+	return 0;
+}
+
+/* Leaves in @data what could not be used yet. */
+static int consume(struct mem_recording *recording, struct file_map *data, bool is_complete,
+		   struct cskit_error *error)
+{
+	int ret = 0;
+
+	if (!recording->format && recognise(recording, data, is_complete, error) < 0)
+		return error_prefix(error, "%s", recording->title);
+	if (recording->format == FORMAT_PERF) {
+		recording->reader.rest = *data;
+		recording->reader.is_complete = is_complete;
+		ret = read_records(recording, error);
+		*data = recording->reader.rest;
+	} else if (recording->format == FORMAT_BARE) {
+		recording->bare.rest = *data;
+		ret = sampler_add_bare_spe(recording->sampler, &recording->bare, error);
+		recording->sampler->totals.cut_records =
+			is_complete && spe_is_cut_off(&recording->bare);
+		*data = recording->bare.rest;
+	}
+	return ret;
+}
+
+static int make_room(struct mem_recording *recording, struct cskit_error *error)
+{
+	size_t capacity = MAX(2 * recording->capacity, 2 * READ_SIZE);
+	uint8_t *buffer;
+
+	if (recording->capacity - recording->size >= READ_SIZE)
+		return 0;
+	if (capacity > MAX_STREAM_BUFFER)
+		return error_set(error, -EFBIG, "save it to a file, and name that",
+				 "%s: it needs more than %s at once", recording->title,
+				 format_size(MAX_STREAM_BUFFER).text);
+	buffer = realloc(recording->buffer, capacity);
+	if (!buffer)
+		return error_no_memory(error);
+	recording->buffer = buffer;
+	recording->capacity = capacity;
+	return 0;
+}
+
+int mem_recording_read(struct mem_recording *recording, struct cskit_error *error)
+{
+	struct file_map data = recording->file;
+	ssize_t got;
+
+	if (recording->fd < 0)
+		return consume(recording, &data, true, error);
+	if (make_room(recording, error) < 0)
+		return error->code;
+	got = TEMP_FAILURE_RETRY(
+		read(recording->fd, recording->buffer + recording->size, READ_SIZE));
+	if (got < 0)
+		return error_system(error, -errno, "cannot read %s", recording->title);
+	data = (struct file_map){ recording->buffer, recording->size + (size_t)got };
+	if (consume(recording, &data, !got, error) < 0)
+		return error->code;
+	if (got && data.data != recording->buffer)
+		memmove(recording->buffer, data.data, data.size);
+	recording->size = data.size;
+	return got > 0;
+}

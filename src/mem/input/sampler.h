@@ -1,0 +1,79 @@
+/* Takes perf's records and SPE's data as they come, and gives out named samples in time order. */
+#ifndef MEM_INPUT_SAMPLER_H
+#define MEM_INPUT_SAMPLER_H
+
+#include "common/cleanup.h"
+#include "mem/input/cpus.h"
+#include "mem/input/queue.h"
+#include "mem/names/names.h"
+#include "perf/clock.h"
+#include "perf/reader.h"
+
+#define MAX_EVENTS_LISTED 4
+#define MAX_WAITING_BYTES (32 * MIB)
+
+struct sampled_event {
+	char name[64];
+	uint64_t period, frequency; /* 0 if it is not fixed, or not known */
+};
+
+struct mem_totals {
+	uint64_t samples;
+	uint64_t other_samples; /* of branches, say: they access no data */
+	uint64_t bad_packets, cut_records, malformed_records, lost_records;
+	uint64_t spe_gaps, spe_collisions; /* how often the kernel reported each */
+	uint64_t undecoded_sources;
+	const struct source_encoding *encoding; /* the latest that was used, or NULL */
+	bool has_spe, is_cut_off;
+	struct sampled_event events[MAX_EVENTS_LISTED];
+	size_t event_count;
+};
+
+/* Returns 0, or a negative errno to stop. */
+typedef int sample_taker(void *context, const struct mem_sample *sample, struct cskit_error *error);
+
+struct sampler {
+	sample_taker *take;
+	void *context;
+	struct mem_totals totals;
+	struct mem_names names;
+	struct sampled_cpus cpus;
+	struct perf_clock clock;
+	uint64_t spe_period;
+	const void *last_listed; /* an event's attributes, only to be compared */
+
+	struct queue queue;
+	size_t waiting_bytes;
+	struct moment latest;
+	struct moment last_round; /* once another round is over, nothing earlier will come */
+};
+
+/* Whose ring a piece of SPE data came through. */
+struct spe_origin {
+	int32_t cpu;  /* or -1 */
+	uint32_t tid; /* or NO_TASK */
+};
+
+struct sampler *sampler_new(sample_taker *take, void *context, struct cskit_error *error);
+void sampler_free(struct sampler *sampler);
+DEFINE_CLEANUP(sampler);
+
+/* Lists an event in the totals, unless it is there. With a NULL @name, it gets its common one. */
+void sampler_list_event(struct sampler *sampler, const char *name,
+			const struct perf_event_attr *attr);
+
+/* Any record but those of AUX data. @facts, which has the build IDs, may be NULL. */
+int sampler_add_record(struct sampler *sampler, const struct perf_record *record,
+		       struct perf_facts *facts, struct cskit_error *error);
+/* @data must outlast the next flush, unless @copy. Records without a time count as @arrival's. */
+int sampler_add_spe(struct sampler *sampler, struct file_map data, bool copy,
+		    struct spe_origin origin, struct moment arrival, struct cskit_error *error);
+/* Gives out the samples of a bare buffer at once, since there is nothing to order them by. */
+int sampler_add_bare_spe(struct sampler *sampler, struct spe_decoder *decoder,
+			 struct cskit_error *error);
+/* Says that every ring has been read once more. */
+int sampler_end_round(struct sampler *sampler, struct cskit_error *error);
+/* Gives out all that is waiting. */
+int sampler_flush(struct sampler *sampler, struct cskit_error *error);
+
+#endif

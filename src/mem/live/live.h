@@ -1,0 +1,26 @@
+/* Samples from this machine, through events that we open ourselves. */
+#ifndef MEM_LIVE_LIVE_H
+#define MEM_LIVE_LIVE_H
+
+#include "mem/input/sampler.h"
+#include "mem/live/event.h"
+
+struct mem_live;
+
+/*
+ * Samples the request's command, or else its filter's process, or else every task, on its filter's
+ * CPUs. Fails as live_events_plan() does where there is no SPE.
+ */
+struct mem_live *mem_live_open(const struct live_request *request, struct sampler *sampler,
+			       struct cskit_error *error);
+/* Readable when a ring is filling up. Nothing marks the end, so also read now and then. */
+int mem_live_fd(const struct mem_live *live);
+/* Returns 1 if more may come, and 0 once the process has ended. */
+int mem_live_read(struct mem_live *live, struct cskit_error *error);
+/* Has SPE hand over what its buffers hold so far, for the next read. */
+void mem_live_hurry(struct mem_live *live);
+/* Also ends the command. */
+void mem_live_free(struct mem_live *live);
+DEFINE_CLEANUP(mem_live);
+
+#endif

@@ -1,0 +1,227 @@
+#include "mem/names/names.h"
+
+#include <search.h>
+
+#include "common/error.h"
+#include "common/number.h"
+#include "common/text.h"
+
+#define KERNEL_MAP "[kernel.kallsyms]"
+
+static int compare_objects(const void *left, const void *right)
+{
+	const struct mem_object *a = left, *b = right;
+	int by_name = strcmp(a->name, b->name);
+
+	return by_name ? by_name
+		       : strcmp(a->build_id ? a->build_id : "", b->build_id ? b->build_id : "");
+}
+
+/* NULL past the limit, or when memory runs out. */
+static struct mem_object *intern(struct mem_names *names, const char *name, const char *build_id)
+{
+	struct mem_object key = { .name = name, .build_id = build_id }, *object = NULL;
+	struct mem_object **known = tfind(&key, &names->objects, compare_objects);
+	struct arena *arena = &names->library.arena;
+
+	if (known)
+		return *known;
+	if (names->object_count++ < MAX_OBJECTS)
+		object = arena_alloc(arena, 1, sizeof(*object));
+	if (object && (object->name = arena_strdup(arena, name)) &&
+	    (!build_id || (object->build_id = arena_strdup(arena, build_id))) &&
+	    tsearch(object, &names->objects, compare_objects))
+		return object;
+	names->tasks.is_incomplete = true;
+	return NULL;
+}
+
+int names_give_image(struct mem_names *names, const char *argument, struct cskit_error *error)
+{
+	const char *at = strrchr(argument, '@'), *path = argument;
+	uint64_t address = 0, bias;
+	bool has_address = at && parse_hex(at + 1, &address);
+	struct mem_object *object;
+	struct image *image;
+
+	if (has_address)
+		path = arena_strndup(&names->library.arena, argument, (size_t)(at - argument));
+	object = path ? intern(names, path, NULL) : NULL;
+	if (!object)
+		return error_no_memory(error);
+	image = library_give(&names->library, path, error);
+	if (!image)
+		return error_prefix(error, "%s", path);
+	if (!image->is_elf)
+		return error_set(error, -EINVAL, NULL, "%s is not an ELF file", path);
+	object->image = image;
+	object->was_sought = true;
+	bias = has_address ? address - image->facts.lowest_address : 0;
+	for (size_t i = 0; i < image->facts.segment_count; i++) {
+		const struct elf_segment *code = &image->facts.segments[i];
+		struct region region = { code->address + bias, code->address + bias + code->size,
+					 code->offset, object };
+
+		if ((has_address || !image->facts.is_movable) &&
+		    !regions_put(&names->given_code, region))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+/* Its name ends in that of a symbol, and its offset is where that symbol was. */
+static void take_kernel_map(struct mem_names *names, const struct task_event *map,
+			    const char *build_id)
+{
+	struct kernel_names *kernel = &names->kernel;
+	const struct mem_object *object;
+
+	if (!text_starts_with(map->name, KERNEL_MAP))
+		return;
+	object = intern(names, KERNEL_MAP, build_id);
+	kernel->object.build_id = object ? object->build_id : NULL;
+	text_format(kernel->anchor, sizeof(kernel->anchor), "%s", map->name + strlen(KERNEL_MAP));
+	if (kernel->anchor[0] && map->address)
+		kernel->anchor_address = map->offset ? map->offset : map->address;
+}
+
+static void take_map(struct mem_names *names, const struct task_event *map, const char *build_id)
+{
+	bool is_anonymous = !map->name[0] || text_equal(map->name, "//anon");
+	struct region region = { map->address, map->address + map->length, map->offset,
+				 intern(names, is_anonymous ? "[anon]" : map->name, build_id) };
+
+	tasks_map(&names->tasks, map->pid, region, !map->is_data && !is_anonymous);
+}
+
+static void rename_task(struct mem_names *names, const struct task_event *event)
+{
+	struct task *task = tasks_get(&names->tasks, event->pid, event->tid);
+	const struct mem_object *name = intern(names, event->name, NULL);
+
+	if (task)
+		task->name = name ? name->name : NULL;
+}
+
+void names_apply(struct mem_names *names, const struct task_event *event, const char *build_id)
+{
+	if (event->type == TASK_MAP && event->pid == NO_TASK)
+		take_kernel_map(names, event, build_id);
+	if (event->pid == NO_TASK)
+		return;
+	if (event->type == TASK_MAP)
+		take_map(names, event, build_id);
+	if (event->type == TASK_FORK)
+		tasks_fork(&names->tasks, event->pid, event->tid, event->parent_pid);
+	if (event->type == TASK_EXEC)
+		tasks_exec(&names->tasks, event->pid);
+	if (event->type == TASK_EXEC || event->type == TASK_RENAME)
+		rename_task(names, event);
+}
+
+static bool is_system_file(const char *path)
+{
+	return text_starts_with(path, "/usr/") || text_starts_with(path, "/lib") ||
+	       text_starts_with(path, "/bin/") || text_starts_with(path, "/sbin/");
+}
+
+static struct image *image_of(struct mem_names *names, struct mem_object *object)
+{
+	if (object->was_sought)
+		return object->image;
+	names->library.only_arm = names->is_from_arm && is_system_file(object->name);
+	object->image = library_find(&names->library, object->name, object->build_id);
+	names->library.only_arm = false;
+	if (object->image && !object->image->is_elf)
+		object->image = NULL;
+	object->was_sought = true;
+	return object->image;
+}
+
+/*
+ * A file's segments move together, so the mapping of its code also places its data and its .bss,
+ * which a recording may lack or have only as anonymous memory.
+ */
+static bool locate_in_file(struct mem_names *names, const struct region *code,
+			   struct mem_place *place)
+{
+	struct image *image = image_of(names, code->object);
+
+	for (size_t i = 0; image && i < image->facts.segment_count; i++) {
+		const struct elf_segment *segment = &image->facts.segments[i];
+		uint64_t linked = place->address - code->start + code->offset - segment->offset +
+				  segment->address;
+
+		if (segment->offset >= code->offset + (code->end - code->start) ||
+		    segment->offset + segment->size <= code->offset)
+			continue;
+		if (linked < image->facts.lowest_address || linked >= image->facts.end_address)
+			return false;
+		place->object = code->object;
+		place->symbol = symbols_at(image_symbols(image), linked);
+		place->offset = place->symbol ? linked - place->symbol->start : 0;
+		return true;
+	}
+	return false;
+}
+
+/* Data can be on either side of its file's code. @mapped is what the recording has there. */
+static bool locate_near_code(struct mem_names *names, const struct regions *code,
+			     const struct mem_object *mapped, struct mem_place *place)
+{
+	size_t above = regions_search(code, place->address);
+
+	for (size_t i = above ? above - 1 : 0; i <= above && i < code->count; i++) {
+		const struct region *region = &code->items[i];
+
+		if ((!mapped || mapped->name[0] != '/' || mapped == region->object ||
+		     text_equal(mapped->name, region->object->name)) &&
+		    locate_in_file(names, region, place))
+			return true;
+	}
+	return false;
+}
+
+static void locate(struct mem_names *names, const struct task *process, struct mem_place *place)
+{
+	const struct region *region;
+
+	if (is_kernel_address(place->address)) {
+		kernel_locate(&names->kernel, &names->library, place);
+		return;
+	}
+	if (!place->address)
+		return;
+	region = process ? regions_at(&process->all, place->address) : NULL;
+	place->object = region ? region->object : NULL;
+	if (process && locate_near_code(names, &process->code, place->object, place))
+		return;
+	if (!region)
+		locate_near_code(names, &names->given_code, NULL, place);
+}
+
+void names_describe(struct mem_names *names, struct mem_sample *sample)
+{
+	const struct task *thread = tasks_find(&names->tasks, sample->tid), *process;
+
+	if (sample->pid == NO_TASK && thread)
+		sample->pid = thread->pid;
+	process = tasks_find(&names->tasks, sample->pid);
+	thread = thread ? thread : process;
+	sample->command = thread ? thread->name : NULL;
+	locate(names, process, &sample->code);
+	locate(names, process, &sample->data);
+}
+
+static void leave_to_arena(void *object)
+{
+	(void)object;
+}
+
+void mem_names_clear(struct mem_names *names)
+{
+	tasks_clear(&names->tasks);
+	regions_clear(&names->given_code);
+	tdestroy(names->objects, leave_to_arena);
+	image_library_clear(&names->library);
+}

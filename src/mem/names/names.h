@@ -1,0 +1,28 @@
+/* Gives a sample its process, its mappings and its symbols. */
+#ifndef MEM_NAMES_NAMES_H
+#define MEM_NAMES_NAMES_H
+
+#include "mem/names/kernel.h"
+#include "mem/names/tasks.h"
+
+#define MAX_OBJECTS 65536 /* files and names of commands */
+
+/* All zeros knows nothing. What a sample is given lasts as long as this does. */
+struct mem_names {
+	struct image_library library;
+	struct tasks tasks;
+	struct kernel_names kernel;
+	struct regions given_code; /* for where the recording has no mapping */
+	bool is_from_arm;
+	void *objects; /* a tsearch() tree */
+	size_t object_count;
+};
+
+/* @argument is FILE, or FILE@ADDRESS to say where its first segment was loaded. */
+int names_give_image(struct mem_names *names, const char *argument, struct cskit_error *error);
+/* Follows a fork, an exec, a renaming or a mapping. @build_id, the last one's, may be NULL. */
+void names_apply(struct mem_names *names, const struct task_event *event, const char *build_id);
+void names_describe(struct mem_names *names, struct mem_sample *sample);
+void mem_names_clear(struct mem_names *names);
+
+#endif

@@ -1,0 +1,172 @@
+#include "mem/print/fields.h"
+
+#include "common/text.h"
+
+static void add(struct fields *fields, const char *name, enum field_type type, bool is_known,
+		uint64_t number)
+{
+	fields->items[fields->count++] =
+		(struct field){ name, is_known ? type : FIELD_NULL, .number = number };
+}
+
+static void add_text(struct fields *fields, const char *name, const char *text)
+{
+	fields->items[fields->count++] =
+		(struct field){ name, text ? FIELD_TEXT : FIELD_NULL, .text = text };
+}
+
+static void add_address(struct fields *fields, const char *name, uint64_t address)
+{
+	add(fields, name, FIELD_ADDRESS, address, address);
+}
+
+static void add_task(struct fields *fields, const char *name, uint32_t id)
+{
+	add(fields, name, FIELD_COUNT, id != NO_TASK, id);
+}
+
+static void add_cpu(struct fields *fields, int32_t cpu)
+{
+	add(fields, "cpu", FIELD_COUNT, cpu >= 0, (uint64_t)cpu);
+}
+
+static void add_code(struct fields *fields, const struct mem_place *code)
+{
+	add_text(fields, "code", place_symbol_name(code));
+	add_text(fields, "code_file", place_object_name(code));
+}
+
+static void add_data(struct fields *fields, const struct mem_place *data)
+{
+	add_text(fields, "data", place_symbol_name(data));
+	add_text(fields, "mapping", place_object_name(data));
+}
+
+static void add_offset(struct fields *fields, const char *name, const struct mem_place *place)
+{
+	add(fields, name, FIELD_COUNT, place->symbol, place->offset);
+}
+
+void fields_add_sample(struct fields *fields, const struct mem_sample *sample)
+{
+	add(fields, "time", FIELD_COUNT, sample->time, sample->time);
+	add_cpu(fields, sample->cpu);
+	add_task(fields, "pid", sample->pid);
+	add_task(fields, "tid", sample->tid);
+	add_text(fields, "command", sample->command);
+	add_text(fields, "op", operation_name(sample->operation));
+	add_address(fields, "pc", sample->code.address);
+	add_address(fields, "address", sample->data.address);
+	add_address(fields, "physical_address", sample->physical_address);
+	add(fields, "latency", FIELD_COUNT, sample->latency != NO_LATENCY, sample->latency);
+	add_text(fields, "level", level_name(sample->level));
+	add(fields, "tlb_miss", FIELD_FLAG, sample->tlb, sample->tlb == TLB_MISS);
+	add(fields, "atomic", FIELD_FLAG, sample->operation, sample->is_atomic);
+	add(fields, "period", FIELD_COUNT, sample->period, sample->period);
+	add_code(fields, &sample->code);
+	add_offset(fields, "code_offset", &sample->code);
+	add_data(fields, &sample->data);
+	add_offset(fields, "data_offset", &sample->data);
+}
+
+static void add_key(struct fields *fields, const struct grouping *grouping, enum sort_key key,
+		    const struct mem_sample *example)
+{
+	switch (key) {
+	case KEY_CODE:
+	case KEY_PC:
+		add_code(fields, &example->code);
+		add_address(fields, "pc", key_value_of(grouping, key, example).number);
+		break;
+	case KEY_DATA:
+		add_data(fields, &example->data);
+		break;
+	case KEY_MAPPING:
+		add_text(fields, "mapping", place_object_name(&example->data));
+		break;
+	case KEY_LEVEL:
+		add_text(fields, "level", level_name(example->level));
+		break;
+	case KEY_OPERATION:
+		add_text(fields, "op", operation_name(example->operation));
+		break;
+	case KEY_CPU:
+		add_cpu(fields, example->cpu);
+		break;
+	case KEY_THREAD:
+	case KEY_PROCESS:
+		add_task(fields, key == KEY_THREAD ? "tid" : "pid",
+			 key == KEY_THREAD ? example->tid : example->pid);
+		add_text(fields, "command", example->command);
+		break;
+	default:
+		add_address(fields, sort_key_name(key),
+			    key_value_of(grouping, key, example).number);
+		add_task(fields, "pid",
+			 is_kernel_address(example->data.address) ? NO_TASK : example->pid);
+		add_data(fields, &example->data);
+	}
+}
+
+/* Two keys can give the same field, and one of them may know its value. */
+static void merge_repeats(struct fields *fields)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < fields->count; i++) {
+		size_t first = 0;
+
+		while (first < kept &&
+		       !text_equal(fields->items[first].name, fields->items[i].name))
+			first++;
+		if (first == kept || fields->items[first].type == FIELD_NULL)
+			fields->items[first] = fields->items[i];
+		kept += first == kept;
+	}
+	fields->count = kept;
+}
+
+void fields_add_keys(struct fields *fields, const struct grouping *grouping,
+		     const struct mem_sample *example)
+{
+	for (size_t i = 0; i < grouping->count; i++)
+		add_key(fields, grouping, grouping->keys[i], example);
+	merge_repeats(fields);
+}
+
+void fields_add_stats(struct fields *fields, const struct stats *stats, const struct stats *total)
+{
+	bool is_timed = stats->timed > 0;
+
+	add(fields, "samples", FIELD_COUNT, true, whole(stats->samples));
+	add(fields, "percent", FIELD_THOUSANDTHS, total->events > 0,
+	    whole(100 * 1000 * stats->events / MAX(total->events, 1e-9)));
+	add(fields, "loads", FIELD_COUNT, true, whole(stats->loads));
+	add(fields, "stores", FIELD_COUNT, true, whole(stats->stores));
+	add(fields, "tlb_misses", FIELD_COUNT, stats->tlb_lookups > 0, whole(stats->tlb_misses));
+	add(fields, "total_latency", FIELD_COUNT, is_timed, whole(stats->total_latency));
+	add(fields, "mean_latency", FIELD_THOUSANDTHS, is_timed, whole(1000 * stats_mean(stats)));
+	add(fields, "p50_latency", FIELD_COUNT, is_timed, stats_percentile(stats, 50));
+	add(fields, "p99_latency", FIELD_COUNT, is_timed, stats_percentile(stats, 99));
+	add(fields, "max_latency", FIELD_COUNT, is_timed, stats->worst_latency);
+}
+
+void fields_add_line(struct fields *fields, const struct shared_line *line, uint64_t line_size)
+{
+	const struct mem_sample *example = &line->accesses[0]->example;
+
+	add_address(fields, "line", example->data.address & -line_size);
+	add_address(fields, "physical_line", example->physical_address & -line_size);
+	add_text(fields, "sharing", sharing_kind_name(line->kind));
+}
+
+void fields_add_access(struct fields *fields, const struct mem_sample *example, uint64_t line_size)
+{
+	add(fields, "offset", FIELD_COUNT, true, example->data.address % line_size);
+	add_cpu(fields, example->cpu);
+	add_task(fields, "pid", example->pid);
+	add_task(fields, "tid", example->tid);
+	add_code(fields, &example->code);
+	add_data(fields, &example->data);
+	add_offset(fields, "data_offset", &example->data);
+}

@@ -1,0 +1,44 @@
+/* Samples and rows as named values, so that CSV and JSON give the same. */
+#ifndef MEM_PRINT_FIELDS_H
+#define MEM_PRINT_FIELDS_H
+
+#include "common/format/json.h"
+#include "mem/table/sharing.h"
+
+enum field_type {
+	FIELD_NULL,
+	FIELD_TEXT,
+	FIELD_COUNT,
+	FIELD_ADDRESS,
+	FIELD_THOUSANDTHS,
+	FIELD_FLAG,
+};
+
+struct field {
+	const char *name;
+	enum field_type type;
+	const char *text;
+	uint64_t number;
+};
+
+/* Start with a count of 0. */
+struct fields {
+	struct field items[32];
+	size_t count;
+};
+
+/* Which fields each of these adds does not depend on the values. */
+void fields_add_sample(struct fields *fields, const struct mem_sample *sample);
+void fields_add_keys(struct fields *fields, const struct grouping *grouping,
+		     const struct mem_sample *example);
+void fields_add_stats(struct fields *fields, const struct stats *stats, const struct stats *total);
+void fields_add_line(struct fields *fields, const struct shared_line *line, uint64_t line_size);
+void fields_add_access(struct fields *fields, const struct mem_sample *example, uint64_t line_size);
+
+void fields_put_csv_heading(const struct fields *fields, FILE *out);
+void fields_put_csv(const struct fields *fields, FILE *out);
+/* Without json-c, which is several times slower than all else that a sample needs. */
+void fields_put_json_line(const struct fields *fields, FILE *out);
+void fields_add_to_json(const struct fields *fields, struct json object);
+
+#endif

@@ -1,0 +1,43 @@
+/* A profile, or single samples, as text, CSV or JSON. */
+#ifndef MEM_PRINT_PRINT_H
+#define MEM_PRINT_PRINT_H
+
+#include "mem/input/sampler.h"
+#include "mem/table/profile.h"
+
+enum mem_format {
+	MEM_TEXT,
+	MEM_CSV,
+	MEM_JSON,
+};
+
+struct mem_view {
+	const struct mem_totals *totals;
+	const struct mem_profile *profile;
+	const struct mem_table *table;
+	enum row_order order;
+	size_t most_rows;
+	bool is_live;	    /* so its losses are always shown, and in one line */
+	bool has_histogram; /* in text; JSON always has it */
+};
+
+int mem_view_print_text(const struct mem_view *view, FILE *out, struct cskit_error *error);
+int mem_view_print_csv(const struct mem_view *view, FILE *out, struct cskit_error *error);
+int mem_view_print_json(const struct mem_view *view, bool as_line, FILE *out,
+			struct cskit_error *error);
+
+/* "SPE, 1 in 4,096 operations" */
+void describe_sampling(const struct mem_totals *totals, char *text, size_t size);
+
+struct sample_printer {
+	const struct sampler *sampler;
+	const struct mem_filter *filter;
+	enum mem_format format;
+	FILE *out;
+	uint64_t samples;
+};
+
+/* A sample_taker, whose context is a sample_printer. */
+int sample_printer_take(void *context, const struct mem_sample *sample, struct cskit_error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* What samples can be grouped by. */
+#ifndef MEM_TABLE_KEYS_H
+#define MEM_TABLE_KEYS_H
+
+#include "mem/sample.h"
+
+#define MAX_SORT_KEYS 4
+
+enum sort_key {
+	KEY_CODE,
+	KEY_DATA,
+	KEY_MAPPING,
+	KEY_PAGE,
+	KEY_LINE,
+	KEY_LEVEL,
+	KEY_PC,
+	KEY_ADDRESS,
+	KEY_OPERATION,
+	KEY_CPU,
+	KEY_THREAD,
+	KEY_PROCESS,
+	KEY_BYTE, /* of memory, under whatever address; only for the sharing view */
+};
+
+#define SORT_KEY_CHOICES                                                                           \
+	"code, data, mapping, page, line, level, pc, address, op, cpu, thread and process"
+
+struct grouping {
+	enum sort_key keys[MAX_SORT_KEYS];
+	size_t count;
+	uint64_t line_size, page_size; /* powers of two */
+};
+
+/* Two samples are alike in a key if their values for it are equal. */
+struct key_value {
+	uint64_t scope, number;
+};
+
+/* Sets the keys from a list such as "data,code". */
+bool grouping_parse(const char *text, struct grouping *grouping);
+const char *sort_key_name(enum sort_key key);
+const char *sort_key_heading(enum sort_key key);
+
+struct key_value key_value_of(const struct grouping *grouping, enum sort_key key,
+			      const struct mem_sample *sample);
+
+#endif

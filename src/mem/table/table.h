@@ -1,0 +1,58 @@
+/* Samples in groups. Memory follows the number of groups, and that has a limit. */
+#ifndef MEM_TABLE_TABLE_H
+#define MEM_TABLE_TABLE_H
+
+#include "mem/table/keys.h"
+#include "mem/table/stats.h"
+
+struct mem_row {
+	struct key_value key[MAX_SORT_KEYS];
+	struct stats stats;
+	struct mem_sample example; /* the first, from which the row gets its names */
+};
+
+/* All zeros, but for the first two, is empty. */
+struct mem_table {
+	struct grouping grouping;
+	size_t most_rows; /* when it is full, the coldest rows make way */
+	double evicted;	  /* the samples that they had */
+
+	struct mem_row *rows;
+	size_t count, capacity;
+	struct table_slot *slots; /* twice the capacity */
+};
+
+/* False when memory runs out. */
+bool table_add(struct mem_table *table, const struct mem_sample *sample);
+/* Drops the rows that are then left with less than half a sample. */
+void table_fade(struct mem_table *table, double factor);
+void mem_table_clear(struct mem_table *table);
+
+enum row_order {
+	ORDER_SHARE,
+	ORDER_LATENCY, /* the sum */
+	ORDER_MEAN,
+	ORDER_TAIL,
+	ORDER_COUNT
+};
+
+const char *row_order_name(enum row_order order);
+
+struct ranked {
+	double score;
+	const void *item;
+};
+
+/* The highest score first, and equals in the order in which their items lie in memory. */
+struct ranking {
+	struct ranked *items;
+	size_t count;
+};
+
+struct ranked rank(const void *item, const struct stats *stats, enum row_order order);
+void ranking_sort(struct ranking *ranking);
+/* Each item is a row, and lasts until the table changes. False when memory runs out. */
+bool table_rank(const struct mem_table *table, enum row_order order, struct ranking *ranking);
+void ranking_clear(struct ranking *ranking);
+
+#endif
