@@ -1,0 +1,54 @@
+"""Reading samples from cskit and from perf, in one form."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from synthetic.spe import WORKLOAD
+
+
+def require(program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+
+
+def perf(*arguments, **options):
+    require("perf")
+    return subprocess.run(["perf", *map(str, arguments)], check=True, capture_output=True,
+                          timeout=120, **options).stdout
+
+
+def require_perf_events():
+    require("perf")
+    if subprocess.run(["perf", "stat", "-e", "page-faults:u", "true"],
+                      capture_output=True).returncode:
+        pytest.skip("perf_event_open is not allowed here")
+
+
+def build_workload(folder):
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-O0", "-pthread", "-o", folder / "workload", WORKLOAD],
+                   check=True)
+    return folder / "workload"
+
+
+def report_of(cskit, *arguments, **options):
+    return json.loads(cskit("mem", "report", "--json", *arguments, **options).stdout)
+
+
+def samples_of(cskit, *arguments, **options):
+    result = cskit("mem", "report", "--samples", "--json", *arguments, **options)
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def gists(samples):
+    """(data address, latency, code address), with 0 for what is absent, as perf has it."""
+    return [(int(sample["address"] or "0", 16), sample["latency"] or 0,
+             int(sample["pc"] or "0", 16)) for sample in samples]
+
+
+def perf_gists(file):
+    lines = perf("script", "-i", file, "--itrace=M", "-G", "-F", "addr,weight,ip", text=True)
+    return [(int(address, 16), int(weight), int(ip, 16))
+            for address, weight, ip in map(str.split, lines.splitlines())]
