@@ -58,7 +58,11 @@ static enum exit_status print_table(const struct cli_call *call,
 				 .most_rows = arguments->limit,
 				 .has_histogram = !arguments->wants_sharing };
 
-	if (!sampler || read_all(call->operands[0], sampler, &error) < 0)
+	if (!sampler)
+		return failure(&error);
+	sampler->names.skips_code = !grouping_names_code(&arguments->grouping);
+	sampler->names.skips_data = !grouping_names_data(&arguments->grouping);
+	if (read_all(call->operands[0], sampler, &error) < 0)
 		return failure(&error);
 	view.totals = &sampler->totals;
 	if (print_view(&view, mem_format_of(call), &error) < 0)

@@ -3,6 +3,7 @@
 #define MEM_SAMPLE_H
 
 #include "image/image.h"
+#include "mem/names/symbol_index.h"
 #include "perf/record.h"
 
 #define NO_LATENCY UINT32_MAX
@@ -51,6 +52,7 @@ struct mem_object {
 	const char *name;
 	const char *build_id; /* may be NULL */
 	struct image *image;  /* NULL unless it has been sought, and found */
+	struct symbol_index symbols;
 	bool was_sought;
 };
 

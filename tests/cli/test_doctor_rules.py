@@ -286,9 +286,10 @@ def test_every_rule_beyond_the_tree_has_a_case(cskit):
     rules = json.loads(cskit("explain", "--json").stdout)["rules"]
     covered = {tuple(case.values[2].split()[:2]) for case in CASES}
 
-    # test_board_file.py has the one rule of --expect.
+    # test_board_file.py has the one rule of --expect, and test_doctor_spe.py those of SPE.
     assert {(rule["rule"], rule["severity"]) for rule in rules
-            if rule["scope"] != "tree"} - covered == {("unexpected", "error")}
+            if rule["scope"] != "tree" and not rule["rule"].startswith("spe-")
+            } - covered == {("unexpected", "error")}
 
 
 @pytest.mark.parametrize("path, contents", [

@@ -7,6 +7,7 @@
 
 #define TOP_BYTE ((uint64_t)0xff << 56)
 #define BYTES_JUDGED (64 * KIB)
+#define PREFETCH_DISTANCE 512
 
 enum packet_type {
 	PACKET_BAD,
@@ -55,19 +56,22 @@ struct packet {
 	size_t size; /* more than there is, if it is cut short */
 };
 
-static struct packet read_with_payload(struct file_map bytes, size_t header_size)
+static inline struct packet read_with_payload(struct file_map bytes, size_t header_size)
 {
 	uint8_t header = bytes.data[header_size - 1];
 	size_t length = (size_t)1 << (header >> 4 & 3);
-	struct packet packet = { type_of_header[header], header & 7, 0, header_size + length };
+	uint64_t payload = 0;
 
 	/* A copy of a fixed size is one load. */
-	if (bytes.size >= header_size + sizeof(packet.payload))
-		memcpy(&packet.payload, bytes.data + header_size, sizeof(packet.payload));
-	else
-		memcpy(&packet.payload, bytes.data + header_size, bytes.size - header_size);
-	packet.payload = le64toh(packet.payload) & UINT64_MAX >> (64 - 8 * length);
-	return packet;
+	if (bytes.size >= header_size + sizeof(payload)) {
+		memcpy(&payload, bytes.data + header_size, sizeof(payload));
+		payload = le64toh(payload);
+	} else {
+		for (size_t i = bytes.size; i-- > header_size;)
+			payload = payload << 8 | bytes.data[i];
+	}
+	return (struct packet){ type_of_header[header], header & 7,
+				payload & UINT64_MAX >> (64 - 8 * length), header_size + length };
 }
 
 /* A prefix extends the index of an address or a counter. Before a zero, it asks for alignment. */
@@ -168,6 +172,8 @@ bool spe_next_record(struct spe_decoder *decoder, struct spe_record *record)
 	uint64_t end_offset = decoder->offset + rest.size;
 	bool is_whole = false;
 
+	/* Many buffers are read in turn, which is more than the hardware foresees. */
+	__builtin_prefetch(rest.data + MIN(rest.size, PREFETCH_DISTANCE));
 	while (rest.size && !is_whole) {
 		struct packet packet = read_packet(rest, end_offset - rest.size);
 

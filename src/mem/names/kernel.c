@@ -108,11 +108,12 @@ void kernel_locate(struct kernel_names *kernel, struct image_library *library,
 		kernel->object.was_sought = true;
 		kernel->object.name = "[kernel]";
 		seek_symbols(kernel, library);
+		if (kernel->object.image)
+			symbol_index_build(&kernel->object.symbols, &library->arena,
+					   &kernel->object.image->symbols);
 	}
 	place->object = &kernel->object;
-	if (kernel->object.image)
-		place->symbol =
-			symbols_at(&kernel->object.image->symbols, place->address - kernel->slide);
+	place->symbol = symbol_index_find(&kernel->object.symbols, place->address - kernel->slide);
 	if (place->symbol)
 		place->offset = place->address - kernel->slide - place->symbol->start;
 }

@@ -138,6 +138,15 @@ static struct image *image_of(struct mem_names *names, struct mem_object *object
 	return object->image;
 }
 
+static const struct symbol *symbol_at(struct mem_names *names, struct mem_object *object,
+				      uint64_t linked)
+{
+	if (!object->symbols.table)
+		symbol_index_build(&object->symbols, &names->library.arena,
+				   image_symbols(object->image));
+	return symbol_index_find(&object->symbols, linked);
+}
+
 /*
  * A file's segments move together, so the mapping of its code also places its data and its .bss,
  * which a recording may lack or have only as anonymous memory.
@@ -158,7 +167,7 @@ static bool locate_in_file(struct mem_names *names, const struct region *code,
 		if (linked < image->facts.lowest_address || linked >= image->facts.end_address)
 			return false;
 		place->object = code->object;
-		place->symbol = symbols_at(image_symbols(image), linked);
+		place->symbol = symbol_at(names, code->object, linked);
 		place->offset = place->symbol ? linked - place->symbol->start : 0;
 		return true;
 	}
@@ -209,8 +218,10 @@ void names_describe(struct mem_names *names, struct mem_sample *sample)
 	process = tasks_find(&names->tasks, sample->pid);
 	thread = thread ? thread : process;
 	sample->command = thread ? thread->name : NULL;
-	locate(names, process, &sample->code);
-	locate(names, process, &sample->data);
+	if (!names->skips_code)
+		locate(names, process, &sample->code);
+	if (!names->skips_data)
+		locate(names, process, &sample->data);
 }
 
 static void leave_to_arena(void *object)

@@ -14,7 +14,8 @@ struct mem_names {
 	struct kernel_names kernel;
 	struct regions given_code; /* for where the recording has no mapping */
 	bool is_from_arm;
-	void *objects; /* a tsearch() tree */
+	bool skips_code, skips_data; /* for a reader who has no use for those names */
+	void *objects;		     /* a tsearch() tree */
 	size_t object_count;
 };
 

@@ -59,6 +59,26 @@ bool grouping_parse(const char *text, struct grouping *grouping)
 	return true;
 }
 
+static bool has_any_key(const struct grouping *grouping, unsigned int wanted)
+{
+	for (size_t i = 0; i < grouping->count; i++) {
+		if (wanted & BIT(grouping->keys[i]))
+			return true;
+	}
+	return false;
+}
+
+bool grouping_names_code(const struct grouping *grouping)
+{
+	return has_any_key(grouping, BIT(KEY_CODE) | BIT(KEY_PC));
+}
+
+bool grouping_names_data(const struct grouping *grouping)
+{
+	return has_any_key(grouping, BIT(KEY_DATA) | BIT(KEY_MAPPING) | BIT(KEY_PAGE) |
+					     BIT(KEY_LINE) | BIT(KEY_ADDRESS) | BIT(KEY_BYTE));
+}
+
 const char *sort_key_name(enum sort_key key)
 {
 	return keys[key].name;

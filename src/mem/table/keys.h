@@ -38,6 +38,9 @@ struct key_value {
 
 /* Sets the keys from a list such as "data,code". */
 bool grouping_parse(const char *text, struct grouping *grouping);
+/* Whether its rows need the names of code addresses, and of data addresses. */
+bool grouping_names_code(const struct grouping *grouping);
+bool grouping_names_data(const struct grouping *grouping);
 const char *sort_key_name(enum sort_key key);
 const char *sort_key_heading(enum sort_key key);
 

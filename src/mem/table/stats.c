@@ -5,11 +5,8 @@
 
 static unsigned int bucket_of(uint32_t latency)
 {
-	unsigned int shift;
+	unsigned int shift = 31 - (unsigned int)__builtin_clz(latency | STEPS) - STEP_BITS;
 
-	if (latency < 2 * STEPS)
-		return latency;
-	shift = 31 - (unsigned int)__builtin_clz(latency) - STEP_BITS;
 	return MIN(shift * STEPS + (latency >> shift), LATENCY_BUCKETS - 1);
 }
 
@@ -25,20 +22,19 @@ static uint32_t top_of(unsigned int bucket)
 
 static bool make_buckets(struct stats *stats)
 {
-	if (!stats->buckets)
-		stats->buckets = calloc(LATENCY_BUCKETS, sizeof(*stats->buckets));
+	stats->buckets = calloc(LATENCY_BUCKETS, sizeof(*stats->buckets));
 	while (stats->buckets && stats->few_count)
 		stats->buckets[stats->few[--stats->few_count]]++;
 	return stats->buckets;
 }
 
-static bool count_in_bucket(struct stats *stats, unsigned int bucket, uint32_t count)
+static inline bool count_in_bucket(struct stats *stats, unsigned int bucket, uint32_t count)
 {
 	if (!stats->buckets && count == 1 && stats->few_count < ARRAY_SIZE(stats->few)) {
 		stats->few[stats->few_count++] = (uint8_t)bucket;
 		return true;
 	}
-	if (!make_buckets(stats))
+	if (!stats->buckets && !make_buckets(stats))
 		return false;
 	stats->buckets[bucket] += MIN(count, UINT32_MAX - stats->buckets[bucket]);
 	return true;
@@ -46,12 +42,15 @@ static bool count_in_bucket(struct stats *stats, unsigned int bucket, uint32_t c
 
 bool stats_add(struct stats *stats, const struct mem_sample *sample)
 {
+	/* A cast would compile to a branch, which cannot be predicted. */
+	static const double one_if[] = { [false] = 0, [true] = 1 };
+
 	stats->samples++;
 	stats->events += (double)MAX(sample->period, 1);
-	stats->loads += sample->operation == OPERATION_LOAD;
-	stats->stores += sample->operation == OPERATION_STORE;
-	stats->tlb_lookups += sample->tlb != TLB_UNKNOWN;
-	stats->tlb_misses += sample->tlb == TLB_MISS;
+	stats->loads += one_if[sample->operation == OPERATION_LOAD];
+	stats->stores += one_if[sample->operation == OPERATION_STORE];
+	stats->tlb_lookups += one_if[sample->tlb != TLB_UNKNOWN];
+	stats->tlb_misses += one_if[sample->tlb == TLB_MISS];
 	if (sample->latency == NO_LATENCY)
 		return true;
 	stats->timed++;

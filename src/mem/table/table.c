@@ -21,15 +21,24 @@ static uint32_t hash_of(const struct mem_table *table, const struct key_value *k
 	return (uint32_t)((hash ^ hash >> 29) * GOLDEN_RATIO >> 32);
 }
 
-static struct table_slot *find_slot(const struct mem_table *table, const struct key_value *key,
-				    uint32_t hash)
+static bool has_key(const struct mem_table *table, const struct mem_row *row,
+		    const struct key_value *key)
+{
+	for (size_t i = 0; i < table->grouping.count; i++) {
+		if (row->key[i].scope != key[i].scope || row->key[i].number != key[i].number)
+			return false;
+	}
+	return true;
+}
+
+static inline struct table_slot *find_slot(const struct mem_table *table,
+					   const struct key_value *key, uint32_t hash)
 {
 	for (size_t at = hash;; at++) {
 		struct table_slot *slot = &table->slots[at & (2 * table->capacity - 1)];
 
 		if (!slot->row ||
-		    (slot->hash == hash && memcmp(table->rows[slot->row - 1].key, key,
-						  table->grouping.count * sizeof(*key)) == 0))
+		    (slot->hash == hash && has_key(table, &table->rows[slot->row - 1], key)))
 			return slot;
 	}
 }

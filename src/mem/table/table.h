@@ -6,8 +6,8 @@
 #include "mem/table/stats.h"
 
 struct mem_row {
-	struct key_value key[MAX_SORT_KEYS];
 	struct stats stats;
+	struct key_value key[MAX_SORT_KEYS];
 	struct mem_sample example; /* the first, from which the row gets its names */
 };
 

@@ -51,7 +51,32 @@ static void ended_tasks_go_but_not_a_process_with_a_thread(void **state)
 	assert_false(tasks.is_incomplete);
 }
 
+static void index_finds_what_a_plain_search_does(void **state)
+{
+	uint64_t seed = 1;
+
+	(void)state;
+	for (int round = 0; round < 200; round++) {
+		AUTO_CLEAR(arena) arena = { 0 };
+		struct symbol_table table = { 0 };
+		struct symbol_index index = { 0 };
+		uint64_t start = 5;
+
+		for (uint32_t left = random_below(&seed, 30); left; left--) {
+			start += random_below(&seed, random_below(&seed, 8) ? 4 : 300);
+			assert_true(vector_push(
+				&arena, &table.symbols,
+				(struct symbol){ .start = start,
+						 .end = start + 1 + random_below(&seed, 20) }));
+		}
+		symbol_index_build(&index, &arena, &table);
+		for (uint64_t at = 0; at < start + 50; at++)
+			assert_ptr_equal(symbol_index_find(&index, at), symbols_at(&table, at));
+	}
+}
+
 static const struct CMUnitTest tests[] = {
+	cmocka_unit_test(index_finds_what_a_plain_search_does),
 	cmocka_unit_test(regions_agree_with_an_array),
 	cmocka_unit_test(ended_tasks_go_but_not_a_process_with_a_thread),
 };
