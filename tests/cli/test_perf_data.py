@@ -1,6 +1,7 @@
 """Each form of perf.data, and each loss that it can tell of, on files that the tests write."""
 
 import struct
+from random import Random
 
 import pytest
 
@@ -8,7 +9,7 @@ from perf_reports import summarise
 from synthetic import cs_etm_files as records
 from synthetic.cs_etm_files import COLLISION, OVERWRITE, PID, RAW, TRUNCATED, PerfFile
 from synthetic.loops import ENTRY, TAKEN, Loop, bare_laps, laps, start
-from synthetic.recordings import WRAP_BARRIER
+from synthetic.recordings import WRAP_BARRIER, frames
 from synthetic.runs import USER_BASE, Settings
 
 LAP, OTHER_LAP = 3, 100
@@ -100,6 +101,20 @@ def test_trbe(decode, per_thread):
     summary = decode(file)
     assert (summary.by_source(), summary.message) == ({"ete0": 6 * LAP, "ete1": 7 * LAP}, "")
     assert not summary.by_source("errors")
+
+
+@pytest.mark.parametrize("etmidr, stream", [
+    (0x410cf250, b"\x08\x00" + struct.pack("<I", ENTRY) + b"\x8c" * 2),
+    (0x411cf312, b"\x08" + struct.pack("<I", ENTRY) + b"\x00" + b"\x84" * 2),
+], ids=["ETMv3", "PTM"])
+def test_32_bit_tracer(decode, tmp_path, etmidr, stream):
+    (tmp_path / "a32").write_bytes(struct.pack("<3I", 0xe1a00000, 0xe1a00000, 0xeafffffc))
+    file = with_only(records.plain_record(records.AUXTRACE_INFO, struct.pack(
+        "<II10Q", 3, 0, 1, 1, 0, records.MAGIC_ETM3, 0, 4, 0, 0x10, 0, etmidr)))
+    file.trace(frames(Random(0), {0x10: bytes(5) + b"\x80" + stream}))
+
+    summary = decode(file, "--image", f"{tmp_path}/a32@{ENTRY:#x}")
+    assert (summary.instructions, summary.message) == (2 * 3, "")
 
 
 def test_a_fragment_does_not_continue_the_one_before(decode):

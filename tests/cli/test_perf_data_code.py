@@ -1,10 +1,12 @@
 """Where the code of a perf.data is looked for, and what is not taken for it."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
 
+from locations import REPOSITORY
 from perf_reports import summarise
 from synthetic.cs_etm_files import PerfFile
 from synthetic.loops import CODE_OFFSET, Loop, laps, start
@@ -156,6 +158,21 @@ def test_only_a_regular_file_is_opened(decode, tmp_path, make):
     summary = decode(one_lap(tmp_path / "root/loop"), "--symfs", "root")
     assert summary.status == 1
     assert "could not be found" in summary.message
+
+
+@pytest.mark.parametrize("copy_is_wrong", [False, True], ids=["absent", "another build"])
+def test_a_capture_looks_elsewhere_for_code_that_it_lacks(cskit, tmp_path, copy_is_wrong):
+    capture = shutil.copytree(REPOSITORY / "examples/capture", tmp_path / "capture")
+    whole = summarise(cskit, capture).instructions
+    (tmp_path / "root").mkdir()
+    (capture / "code/00-small").rename(tmp_path / "root/small")
+    if copy_is_wrong:
+        WRONG.save(capture / "code/00-small")
+
+    alone = summarise(cskit, capture)
+    assert alone.instructions == 0
+    assert (f"its saved copy has {WRONG.build_id}" if copy_is_wrong else "missing") in alone.message
+    assert summarise(cskit, capture, "--symfs", tmp_path / "root").instructions == whole
 
 
 def kernel_lap(build_id):

@@ -15,7 +15,7 @@ from vboard import SYSROOT, WORKLOADS, Board, paths, single_step_addresses
 SECONDS_TO_RECORD = 300
 CODE = ["--symfs", WORKLOADS, "--symfs", paths.BUSYBOX.parent, "--symfs", SYSROOT]
 USER = "-e cs_etm/@tmc_etr0/u"
-# Without timestamps, nothing orders the trace of a thread that moves between CPUs.
+# On CPU 1, so that "taskset 1" goes on in a source that is listed earlier.
 PINNED = "taskset 2 perf record --no-bpf-event"
 # perf would spend most of its time on reading it.
 HIDE_KALLSYMS = "mount -o bind /dev/null /proc/kallsyms"
@@ -71,7 +71,7 @@ def test_whole_program(cskit, record, small_path, options):
 
 
 def test_pipe_from_a_program_that_changes_cpu(cskit, record, small_path):
-    recorded = record(f"{PINNED} -N {USER} -o - -- taskset 4 small >perf.data")
+    recorded = record(f"{PINNED} -N {USER} -o - -- taskset 1 small >perf.data")
 
     result = cskit("decode", "--view", "ranges", *CODE, "-", stdin=recorded.path.read_bytes())
     assert (result.returncode, result.stderr) == (0, "")
@@ -80,7 +80,7 @@ def test_pipe_from_a_program_that_changes_cpu(cskit, record, small_path):
 
 def test_per_thread_with_an_exec_at_the_same_address(cskit, record):
     true_path = single_step_addresses(WORKLOADS / "small-low")
-    recorded = record(f"{PINNED} -N -e cs_etm/@tmc_etf0/u --per-thread -- env small-low")
+    recorded = record(f"{PINNED} -N -e cs_etm/@tmc_etf0/u --per-thread -- taskset 1 small-low")
 
     path = decoded_path(cskit, recorded)
     assert len(path) > len(true_path) and path[-len(true_path):] == true_path
