@@ -26,8 +26,7 @@ static void send_off(FILE *out)
 	tcdrain(fileno(out));
 }
 
-/* Written anew after each test, so that a hang leaves the rest as failures. A pipe gets the last.
- */
+/* Written anew for each test, so that a hang leaves the rest as failures. A pipe gets the last. */
 static void write_junit(const struct printer *printer, bool is_last)
 {
 	struct cskit_error unused;
@@ -37,6 +36,7 @@ static void write_junit(const struct printer *printer, bool is_last)
 	fseek(printer->junit, 0, SEEK_SET);
 	smoke_as_junit.finish(printer->smoke, printer->junit, &unused);
 	fflush(printer->junit);
+	fdatasync(fileno(printer->junit));
 }
 
 static void announce(struct smoke_listener *listener, const struct smoke_test *test)

@@ -169,7 +169,8 @@ static void take_test(struct inquiry *inquiry, const struct smoke_test *test)
 		inquiry->failed |=
 			has_carried &&
 			!number_map_put(inquiry->arena, &inquiry->innocent, key_of(*part), inquiry);
-	if (test_has_failed(test) && !is_explained && diagnosis != DIAGNOSIS_NOT_RUN)
+	if (test_has_failed(test) && !is_explained && diagnosis != DIAGNOSIS_NOT_RUN &&
+	    diagnosis != DIAGNOSIS_MISSING)
 		inquiry->failed |= !vector_push(inquiry->arena, &inquiry->cases, open);
 }
 
@@ -207,17 +208,27 @@ static bool has_port_number(const struct link *link)
 	       (link->from->kind == KIND_REPLICATOR && link->from->variant != VARIANT_STATIC);
 }
 
-/* Silence is most often a port number that the tree has wrong. Only a tracer overflows. */
-static int likelihood(struct board_part part, enum diagnosis diagnosis)
+/* A port number that is wrong is wrong every time. */
+static bool suggests_wrong_port(const struct smoke_test *test, struct board_part part)
 {
-	if (part.link)
-		return diagnosis == DIAGNOSIS_NO_DATA && has_port_number(part.link) ? 3 : 0;
-	if (diagnosis == DIAGNOSIS_LOSS && device_is_tracer(part.device))
-		return 3;
-	return device_role(part.device) == ROLE_LINK ? 2 : 1;
+	return part.link && has_port_number(part.link) &&
+	       test->verdict.diagnosis == DIAGNOSIS_NO_DATA && test->failures == test->runs;
 }
 
-static const char *word_suspicion(struct arena *arena, const struct blame *blame)
+/* Any device can drop or damage trace. It is the ends that overflow, flush and need memory. */
+static int likelihood(const struct smoke_test *test, struct board_part part)
+{
+	enum diagnosis diagnosis = test->verdict.diagnosis;
+
+	if (part.link)
+		return suggests_wrong_port(test, part) ? 3 : 0;
+	if (part.device != test->tracer && part.device != test->sink)
+		return 2;
+	return diagnosis == DIAGNOSIS_NO_DATA || diagnosis == DIAGNOSIS_CORRUPT ? 1 : 3;
+}
+
+static const char *word_suspicion(struct arena *arena, const struct blame *blame,
+				  const struct smoke_test *example)
 {
 	struct board_part first = blame->suspects.items[0];
 	const char *name = name_part(arena, first);
@@ -231,8 +242,9 @@ static const char *word_suspicion(struct arena *arena, const struct blame *blame
 		     : arena_printf(
 			       arena, "%s is on %s and on none that works%s%s%s", name,
 			       blame->tests.count > 1 ? "these failing paths" : "this failing path",
-			       first.link ? ": check its port number against the chip's manual"
-					  : "",
+			       suggests_wrong_port(example, first)
+				       ? ": check its port number against the chip's manual"
+				       : "",
 			       others.count ? ". That is a guess, since the same is true of " : "",
 			       others.count ? name_list_join(&others).text : "");
 }
@@ -240,15 +252,14 @@ static const char *word_suspicion(struct arena *arena, const struct blame *blame
 static void blame_shared_part(struct inquiry *inquiry, const struct open_case *example,
 			      struct board_part shared)
 {
-	enum diagnosis diagnosis = example->test->verdict.diagnosis;
+	const struct smoke_test *test = example->test;
 	struct blame *blame = new_blame(inquiry);
 
 	if (!blame)
 		return;
 	for (int rank = 3; rank >= 0; rank--) {
 		vector_foreach(part, &example->parts) {
-			if (likelihood(*part, diagnosis) == rank &&
-			    fails_alike(inquiry, shared, *part))
+			if (likelihood(test, *part) == rank && fails_alike(inquiry, shared, *part))
 				inquiry->failed |=
 					!vector_push(inquiry->arena, &blame->suspects, *part);
 		}
@@ -258,7 +269,8 @@ static void blame_shared_part(struct inquiry *inquiry, const struct open_case *e
 			inquiry->failed |=
 				!vector_push(inquiry->arena, &blame->tests, TAKE(open->test));
 	}
-	inquiry->failed = inquiry->failed || !(blame->text = word_suspicion(inquiry->arena, blame));
+	inquiry->failed =
+		inquiry->failed || !(blame->text = word_suspicion(inquiry->arena, blame, test));
 }
 
 static bool blame_most_shared(struct inquiry *inquiry)

@@ -96,10 +96,12 @@ static struct verdict explain_damage(const struct hearing *hearing, unsigned int
 		return verdict_of(DIAGNOSIS_LOSS,
 				  "%u of %u markers arrived, and no damage shows why", whole,
 				  count);
-	return verdict_of(DIAGNOSIS_CORRUPT,
-			  "%u of %u markers are whole; %" PRIu64 " bad packets, %" PRIu64
-			  " garbled markers",
-			  whole, count, tally->errors, hearing->reader.garbled);
+	if (!tally->errors)
+		return verdict_of(DIAGNOSIS_CORRUPT,
+				  "%u of %u markers are whole; the rest is not the code that ran",
+				  whole, count);
+	return verdict_of(DIAGNOSIS_CORRUPT, "%u of %u markers are whole; %" PRIu64 " bad packet%s",
+			  whole, count, tally->errors, plural(tally->errors));
 }
 
 struct verdict judge_tracer(const struct trial *trial, int cpu, unsigned int count)
@@ -226,6 +228,9 @@ struct verdict judge_times(const struct trial *trial)
 			DIAGNOSIS_BAD_TIME,
 			"the timestamps of %s disagree with the order in which the CPUs ran",
 			cpu_mask_count(&guilty) ? cpu_mask_describe(&guilty).text : "several CPUs");
+		/* Of two that disagree only with each other, either may be right. */
+		if (cpu_mask_count(&guilty) > 1)
+			return verdict;
 	}
 	verdict.guilty = guilty;
 	return verdict;

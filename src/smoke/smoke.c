@@ -174,6 +174,9 @@ static struct verdict run_once(struct smoke *smoke, const struct smoke_test *tes
 	else if (fate != STEP_DONE)
 		verdict = verdict_of(DIAGNOSIS_TIMEOUT, "no result in %g s",
 				     (double)smoke->options.timeout_ms / 1000);
+	else if (verdict.diagnosis == DIAGNOSIS_SKIPPED && test->kind == TEST_PATH &&
+		 smoke->options.require)
+		verdict.diagnosis = DIAGNOSIS_MISSING;
 	if (fate == STEP_STUCK ||
 	    ((fate != STEP_DONE || journal_exists()) && !recover(smoke, &step))) {
 		smoke->is_stopped = true;
@@ -212,6 +215,10 @@ static void run_repeatedly(struct smoke *smoke, struct smoke_test *test, int sto
 	test->milliseconds = clock_ms() - start;
 	if (!test->runs)
 		return;
+	if (test_has_passed(test) && test->runs < smoke->options.repeat)
+		test->verdict =
+			verdict_of(DIAGNOSIS_NOT_RUN, "the run ended after %u of %u repeats",
+				   test->runs, smoke->options.repeat);
 	qsort(sizes, test->runs, sizeof(*sizes), compare_sizes);
 	test->least_bytes = sizes[0];
 	test->median_bytes = sizes[test->runs / 2];

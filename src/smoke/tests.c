@@ -197,14 +197,14 @@ static void leave_cpu(int cpu)
 
 static struct verdict try_idle(struct attempt *attempt)
 {
-	int64_t before = cpu_deep_idle_count(attempt->cpu);
 	struct verdict verdict;
+	int64_t before;
 
 	attempt->trial.allows_idle = true;
 	if (trial_begin(&attempt->trial) < 0)
 		return refusal(&attempt->trial);
 	trial_send(&attempt->trial, attempt->cpu, 0, 1);
-	before = before < 0 ? before : cpu_deep_idle_count(attempt->cpu);
+	before = cpu_deep_idle_count(attempt->cpu);
 	leave_cpu(attempt->cpu);
 	poll(NULL, 0, IDLE_MS);
 	verdict = judge_survival(attempt, "was idle");
