@@ -9,6 +9,7 @@ LAB_ENVIRONMENT = CSKIT_BUILD=$(abspath $(BUILD)) CSKIT_CACHE=$(abspath $(CACHE)
 BOARD ?= healthy
 KERNEL_DOCUMENTATION := linux-doc-6.12
 KERNEL_BINDINGS := $(CACHE)/kernel-documentation
+LAVA := $(CACHE)/lava
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects_of,$(wildcard tests/unit/support/*.c))
@@ -46,12 +47,16 @@ bench: $(KERNEL_BINDINGS)
 $(KERNEL_BINDINGS):
 	@scripts/unpack-debian "$$(dpkg --print-architecture)" $@ $(KERNEL_DOCUMENTATION)
 
+# The tests only import LAVA's modules, and installing it would bring in a lab's worth of servers.
+$(LAVA):
+	@scripts/unpack-debian "$$(dpkg --print-architecture)" $@ lava-common lava-dispatcher
+
 docs: $(BUILD)/cskit
 	$< explain --format markdown >docs/rules.md
 	$< topology --format svg tests/lab/boards/disabled-tpiu.dts >docs/topology.svg
 
 board: arm64 static-arm64 lab-parts
-test-programs: $(UNIT_TESTS) $(EXAMPLES) variants
+test-programs: $(UNIT_TESTS) $(EXAMPLES) $(LAVA) variants
 
 .SECONDARY: $(UNIT_SUPPORT) $(call objects_of,$(wildcard tests/unit/test_*.c))
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libcskit.a

@@ -98,31 +98,37 @@ static void *send_with_the_others(void *context)
 	return NULL;
 }
 
+/*
+ * This thread is the first CPU's sender, and never sleeps. Through perf only the last to leave a
+ * shared sink drains it, and two that leave at one moment each take the other for the last.
+ */
 static struct verdict try_together(struct attempt *attempt)
 {
 	struct trial *trial = &attempt->trial;
-	struct sender *senders =
-		arena_alloc(&trial->arena, cpu_mask_count(&trial->cpus), sizeof(*senders));
+	size_t others = cpu_mask_count(&trial->cpus) - 1, count = 0;
+	struct sender *senders = arena_alloc(&trial->arena, others + 1, sizeof(*senders));
 	pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
-	size_t count = 0;
 
-	if (cpu_mask_count(&trial->cpus) < 2)
+	if (!others)
 		return verdict_of(DIAGNOSIS_SKIPPED, "only one path into this sink works");
 	if (trial_begin(trial) < 0)
 		return refusal(trial);
 	pthread_rwlock_wrlock(&gate);
-	for (int cpu = 0; senders && cpu < MAX_CPUS && count < cpu_mask_count(&trial->cpus);
-	     cpu++) {
+	for (int cpu = 0; senders && cpu < MAX_CPUS; cpu++) {
 		senders[count] = (struct sender){ .trial = trial, .gate = &gate, .cpu = cpu };
-		if (cpu_mask_has(&trial->cpus, cpu) &&
+		if (cpu != attempt->cpu && cpu_mask_has(&trial->cpus, cpu) &&
 		    pthread_create(&senders[count].thread, NULL, send_with_the_others,
 				   &senders[count]) == 0)
 			count++;
 	}
+	trial_send(trial, attempt->cpu, 0, 0);
 	pthread_rwlock_unlock(&gate);
-	for (size_t i = 0; i < count; i++)
-		pthread_join(senders[i].thread, NULL);
-	if (count < cpu_mask_count(&trial->cpus))
+	trial_send(trial, attempt->cpu, 0, MARKERS_ON_A_PATH);
+	for (size_t i = 0; i < count; i++) {
+		while (pthread_tryjoin_np(senders[i].thread, NULL) == EBUSY)
+			continue;
+	}
+	if (count < others)
 		return verdict_of(DIAGNOSIS_NOT_RUN, "cannot start a thread for each CPU");
 	return trial_end(trial) < 0 ? refusal(trial) : judge_all(trial, MARKERS_ON_A_PATH);
 }

@@ -1,0 +1,179 @@
+"""smoke on the healthy board, and on faults switched into it."""
+
+import json
+import re
+
+import pytest
+
+from smoke_runs import (ETF, ETR, FUNNEL, REPLICATOR, TRACERS, junit_results, only, paths,
+                        report_of, smoke, tally)
+
+
+def test_healthy_board_passes_everything(board):
+    report = smoke(board, "--idle --hotplug --require --junit /out/healthy.xml")
+
+    assert report.status == 0, report.text
+    assert report.named("pass") == [
+        "doctor", *paths(),
+        *(f"{kind}.{sink}" for sink in (ETF, ETR) for kind in ("together", "wrap", "timestamps")),
+        *(f"{kind}.cpu-{cpu}" for kind in ("idle", "hotplug") for cpu in range(4))]
+    assert report.blame == []
+    assert tally(junit_results((board.out / "healthy.xml").read_text())) == (23, 0, 0)
+    assert re.search(r"tmc_etf0 +tmc_etr0\n(  CPU \d +pass +pass\n){4}", report.text)
+    assert max(map(len, report.text.splitlines())) <= 80
+    assert board.run("cat /sys/devices/system/cpu/online").stdout == "0-3\n"
+
+
+def test_through_perf(board):
+    report = smoke(board, f"--backend perf {only(1, 2, etr=True)}")
+
+    assert (report.status, report.named("skip")) == (0, paths([0, 3])), report.text
+
+
+def test_sink_that_returns_old_data(board):
+    with board.faults("stale=etr"):
+        report = smoke(board, only(0, 1, etr=True))
+
+    assert report.status == 1
+    assert report.failures == dict.fromkeys(paths([0, 1], [ETR]), "stale")
+    assert report.blamed == dict.fromkeys(report.failures, "/etr@7f030000")
+
+
+def test_link_that_corrupts_and_the_artifacts(board, cskit):
+    with board.faults("corrupt=replicator"):
+        report = smoke(board, f"{only(0, 1, etr=True)} --artifacts /out/artifacts")
+    kept = board.out / "artifacts"
+
+    assert report.failures == dict.fromkeys(paths([0, 1], [ETR]), "corrupt")
+    assert report.blamed == dict.fromkeys(report.failures, REPLICATOR)
+    assert {file.name for file in kept.iterdir()} == {"board.tar.gz", *report.failures}
+    assert cskit("doctor", kept / "board.tar.gz").returncode == 0
+    summary = json.loads(cskit("decode", "--json", kept / paths([1], [ETR])[0]).stdout)
+    assert [(source["cpu"], source["bytes"] > 0) for source in summary["sources"]] == [(1, True)]
+
+
+@pytest.mark.parametrize("fault, diagnosis", [("claimed", "enable-failed"), ("stuck-flush", "loss")])
+def test_sink_is_suspected_before_the_link_into_it(board, fault, diagnosis):
+    with board.faults(f"{fault}=etr"):
+        report = smoke(board, only(1, etr=True))
+
+    assert report.failures == dict.fromkeys(paths([1], [ETR]), diagnosis)
+    assert report.blamed == dict.fromkeys(report.failures, "/etr@7f030000")
+
+
+def test_three_faulty_tracers_are_told_apart(board):
+    with board.faults("trace-id=etm1", "claimed=etm2", "overflow=etm3:100"):
+        report = smoke(board, only(0, 1, 2, 3))
+    failing = paths([1, 2, 3], [ETF])
+
+    assert report.failures == dict(zip(failing, ["wrong-id", "enable-failed", "loss"]))
+    assert report.blamed == dict(zip(failing, TRACERS[1:]))
+
+
+def test_tracer_whose_time_is_skewed(board):
+    with board.faults("skewed-time=etm1"):
+        report = smoke(board, only(0, 1, 2))
+
+    assert report.failures == {f"timestamps.{ETF}": "bad-time"}
+    assert [blame["suspects"] for blame in report.blame] == [[{"device": TRACERS[1]}]]
+
+
+def test_neither_of_two_tracers_is_blamed_for_their_skew(board):
+    with board.faults("skewed-time=etm1"):
+        report = smoke(board, only(0, 1))
+
+    assert report.failures == {f"timestamps.{ETF}": "bad-time"}
+    assert report.blame == []
+
+
+def test_tracers_that_fail_only_the_later_tests(board):
+    with board.faults("frozen-time=etm1", "lost-in-idle=etm2:300", "lost-in-hotplug=etm1"):
+        report = smoke(board, f"{only(1, 2)} --idle --hotplug")
+
+    assert report.failures == {
+        f"timestamps.{ETF}": "bad-time", "idle.cpu-2": "loss", "hotplug.cpu-1": "loss"}
+    assert report.blamed == {
+        f"timestamps.{ETF}": TRACERS[1], "idle.cpu-2": TRACERS[2], "hotplug.cpu-1": TRACERS[1]}
+
+
+def test_repeat_finds_a_flaky_path(board):
+    with board.faults("flaky=etm2"):
+        report = smoke(board, f"{only(1, 2)} --repeat 3")
+    test = report.tests[paths([2], [ETF])[0]]
+
+    assert report.failures == {test["name"]: "no-data"}
+    assert 0 < test["failures"] < test["runs"] == 3
+    assert test["bytes"]["least"] < 100 < test["bytes"]["most"]
+    assert re.search(r"CPU 2 +flaky", report.text)
+    assert report.blamed == {test["name"]: TRACERS[2]}
+
+
+def test_skipped_device_is_never_touched(board):
+    accesses = board.register_accesses()
+    report = smoke(board, f"--skip {FUNNEL}")
+
+    assert (report.status, report.named("skip")) == (77, ["doctor", *paths()])
+    assert board.register_accesses() == accesses
+
+
+def test_step_that_hangs_is_killed_and_undone(board):
+    report = report_of(board.run(f"""
+        cskit smoke --json {only(1)} --timeout 2s &
+        until [ -e /dev/.cskit.journal ] && {{ read step </proc/$!/task/$!/children
+            kill -STOP $step; }}; do :; done
+        wait $!"""))
+
+    assert report.status == 1
+    assert set(report.failures.values()) == {"timeout"}
+    assert "put back" not in " ".join(report.text.split())
+
+
+def test_signal_fails_what_is_left(board):
+    report = report_of(board.run(f"""
+        cskit smoke --json {only(1)} --repeat 1000 --junit /tmp/early.xml 2>/tmp/progress &
+        until [ -e /dev/.cskit.journal ]; do sleep 0.01; done
+        cp /tmp/early.xml /out; cat /tmp/progress >&2; kill $!; wait $!"""))
+    path, = paths([1], [ETF])
+
+    assert report.status == 1
+    assert report.failures == dict.fromkeys([path, f"wrap.{ETF}", f"timestamps.{ETF}"], "not-run")
+    assert report.blame == []
+    # What a board that hung at that moment would have left.
+    assert report.text.split()[-1] == path
+    assert junit_results((board.out / "early.xml").read_text())[path] == "fail"
+
+
+def test_cpu_out_of_reach_fails_only_if_required(board, change):
+    group = "/sys/fs/cgroup"
+    change(f"mount -t cgroup2 none {group}; cd {group}; echo +cpuset >cgroup.subtree_control; "
+           "mkdir lab; echo 0 >lab/cpuset.cpus",
+           f"rmdir {group}/lab; echo -cpuset >{group}/cgroup.subtree_control; umount {group}")
+    confined = f"echo $$ >{group}/lab/cgroup.procs; cskit"
+
+    assert smoke(board, only(1), confined).status == 77
+    assert smoke(board, f"{only(1)} --require", confined).failures == {
+        paths([1], [ETF])[0]: "missing"}
+
+
+@pytest.mark.parametrize("command, status, phrase", [
+    ("su nobody -c 'cskit smoke'", 3, "root"),
+    ("cskit smoke --skip etm9", 3, "etm9"),
+    ("cskit smoke --junit /absent/smoke.xml", 3, "cannot write /absent/smoke.xml"),
+    ("cskit smoke --repeat 1001", 2, "from 1 to 1000"),
+])
+def test_refusal(board, command, status, phrase):
+    result = board.run(command)
+
+    assert (result.status, result.stdout) == (status, "")
+    assert phrase in " ".join(result.stderr.split())
+
+
+def test_board_in_use_is_left_alone(board, change):
+    change("echo 1 >tmc_etf0/enable_sink; echo 1 >etm0/enable_source",
+           "echo 0 >etm0/enable_source; echo 0 >tmc_etf0/enable_sink; "
+           "cat /dev/tmc_etf0 >/dev/null")
+    result = board.run("cskit smoke")
+
+    assert (result.status, result.stdout) == (3, "")
+    assert "etm0" in result.stderr
+    assert board.run("cat /sys/bus/coresight/devices/etm0/enable_source").stdout == "1\n"
