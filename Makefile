@@ -15,6 +15,7 @@ UDEV ?= 1
 ARCHIVE ?= 1
 ZSTD ?= 1
 DEMANGLE ?= 1
+DISASM ?= 1
 STATIC ?= 0
 
 CFLAGS ?= -O2 -g
@@ -34,18 +35,20 @@ PACKAGE_LIBS = $(eval PACKAGE_LIBS := \
 # libfdt has no pkg-config file, and OpenCSD's leaves out its C interface.
 OPENCSD_LIBS := -lopencsd_c_api -lopencsd $(call if_on,STATIC,-lstdc++ -lm)
 # Only a static build links these: see src/common/lazy_library.h.
-LAZY_LIBS := -ldw -lelf $(call if_on,ARCHIVE,-larchive) -lz $(call if_on,ZSTD,-lzstd)
+LAZY_LIBS := -ldw -lelf $(call if_on,ARCHIVE,-larchive) -lz $(call if_on,ZSTD,-lzstd) \
+	$(call if_on,DISASM,-lcapstone)
 LIBS = $(PACKAGE_LIBS) -lfdt $(call if_on,STATIC,$(LAZY_LIBS)) \
 	$(call if_on,DEMANGLE,-liberty) $(call if_on,OPENCSD,$(OPENCSD_LIBS)) $(LDLIBS)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc \
 	-DCSKIT_VERSION='"$(VERSION)"' -DWITH_OPENCSD=$(OPENCSD) -DWITH_UDEV=$(UDEV) \
 	-DWITH_ARCHIVE=$(ARCHIVE) -DWITH_ZSTD=$(ZSTD) -DWITH_DEMANGLE=$(DEMANGLE) \
-	-DSTATIC_BUILD=$(STATIC) $(PACKAGE_CFLAGS)
+	-DWITH_DISASM=$(DISASM) -DSTATIC_BUILD=$(STATIC) $(PACKAGE_CFLAGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fno-semantic-interposition $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
 SOURCES := $(filter-out $(call if_on,UDEV,,%/live_udev.c) $(call if_on,STATIC,%/lazy_library.c) \
 	$(call if_on,ARCHIVE,,src/common/files/archive_%) $(call if_on,ZSTD,,%/unpacker.c) \
+	$(call if_on,DISASM,,%/disassembler.c) \
 	$(call if_on,OPENCSD,,src/decode/engine/opencsd/%), $(sort $(shell find src -name '*.c')))
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 CLI_OBJECTS := $(call objects_of,$(filter src/cli/%,$(SOURCES)))

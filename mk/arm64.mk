@@ -17,10 +17,10 @@ CROSS_LDFLAGS = -L$(sysroot_libraries) -L$(sysroot)/usr/lib/gcc/aarch64-linux-gn
 
 .PHONY: arm64 static-arm64
 arm64: $(SYSROOT)
-	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ LDFLAGS='$(CROSS_LDFLAGS)' $(BUILD)/$@/cskit
+	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ DISASM=0 LDFLAGS='$(CROSS_LDFLAGS)' $(BUILD)/$@/cskit
 
 static-arm64: $(SYSROOT)
-	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ STATIC=1 UDEV=0 \
+	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ STATIC=1 UDEV=0 DISASM=0 \
 		LDFLAGS='$(CROSS_LDFLAGS) -s -Wl,--gc-sections' $(BUILD)/$@/cskit
 
 # Fetched again only when it lacks a package.

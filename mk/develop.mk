@@ -16,9 +16,9 @@ UNIT_SUPPORT := $(call objects_of,$(wildcard tests/unit/support/*.c))
 BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
 
-.PHONY: deps demo lab test bench docs board test-programs
+.PHONY: deps demo lab test test-full bench docs board test-programs
 deps:
-	@scripts/install-deps build lab test bench lint
+	@scripts/install-deps build lab test consumers bench lint
 
 demo:
 	@scripts/install-deps build lab
@@ -33,10 +33,15 @@ lab:
 	@$(LAB_ENVIRONMENT) $(PYTHON) -m vboard shell $(BOARD)
 
 test:
-	@scripts/install-deps build lab test
+	@scripts/install-deps build lab test consumers
 	@echo "Building cskit, the tests and the virtual board..."
 	@$(MAKE) -s $(PARALLEL) all test-programs board
 	@$(LAB_ENVIRONMENT) $(PYTHON) -m pytest $(TESTS)
+
+# Also the tests whose tools are large to install.
+test-full:
+	@scripts/install-deps full
+	@CSKIT_FULL=1 $(MAKE) --no-print-directory test
 
 bench: $(KERNEL_BINDINGS)
 	@scripts/install-deps build lab bench

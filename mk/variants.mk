@@ -12,7 +12,7 @@ sanitized:
 	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS='-g $(SANITIZERS)' $(addprefix $(BUILD)/$@/,cskit list_events)
 
 no-opencsd:
-	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS= OPENCSD=0 $(BUILD)/$@/cskit
+	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS= OPENCSD=0 DISASM=0 $(BUILD)/$@/cskit
 
 $(BUILD)/list_events: $(BUILD)/objects/tests/tools/list_events.o $(BUILD)/libcskit.a
 	$(LINK) -o $@ $^ $(LIBS)

@@ -45,8 +45,8 @@ struct cli_command {
 	.options = (table), .option_count = ARRAY_SIZE(table), .arguments_size = sizeof(type)
 
 extern const struct cli_command capture_command, decode_command, diff_command, doctor_command,
-	dtcheck_command, dump_command, explain_command, mem_command, reset_command, smoke_command,
-	topology_command;
+	dtcheck_command, dump_command, explain_command, export_command, mem_command, reset_command,
+	smoke_command, topology_command;
 
 /* @argv starts with the command's name. */
 enum exit_status cli_run(const struct cli_command *command, int argc, char **argv);

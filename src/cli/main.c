@@ -4,9 +4,9 @@
 #include "common/text.h"
 
 static const struct cli_command *const commands[] = {
-	&dtcheck_command, &topology_command, &doctor_command,  &dump_command,
-	&diff_command,	  &capture_command,  &reset_command,   &smoke_command,
-	&decode_command,  &mem_command,	     &explain_command,
+	&dtcheck_command, &topology_command, &doctor_command, &dump_command,
+	&diff_command,	  &capture_command,  &reset_command,  &smoke_command,
+	&decode_command,  &export_command,   &mem_command,    &explain_command,
 };
 
 static void print_overview(FILE *out)
@@ -22,8 +22,9 @@ static void print_overview(FILE *out)
 
 static void print_version(void)
 {
-	printf("cskit %s\nBuilt with OPENCSD=%d UDEV=%d ARCHIVE=%d ZSTD=%d DEMANGLE=%d\n",
-	       CSKIT_VERSION, WITH_OPENCSD, WITH_UDEV, WITH_ARCHIVE, WITH_ZSTD, WITH_DEMANGLE);
+	printf("cskit %s\nBuilt with OPENCSD=%d UDEV=%d ARCHIVE=%d ZSTD=%d DEMANGLE=%d DISASM=%d\n",
+	       CSKIT_VERSION, WITH_OPENCSD, WITH_UDEV, WITH_ARCHIVE, WITH_ZSTD, WITH_DEMANGLE,
+	       WITH_DISASM);
 }
 
 static enum exit_status dispatch(int argc, char **argv)

@@ -9,10 +9,13 @@ static void show(void *context, unsigned int thousandths)
 {
 	struct progress *progress = context;
 
-	if (clock_ms() < progress->next_ms)
-		return;
-	fprintf(stderr, "\rDecoding: %3u%%", thousandths / 10);
-	*progress = (struct progress){ clock_ms() + MS_BETWEEN, true };
+	if (clock_ms() >= progress->next_ms) {
+		fprintf(stderr, "\rDecoding: %3u%%", thousandths / 10);
+		*progress = (struct progress){ clock_ms() + MS_BETWEEN, true };
+	}
+	/* The results may come next. */
+	if (thousandths == 1000)
+		progress_clear(progress);
 }
 
 void progress_watch(struct progress *progress, struct summary *summary)

@@ -46,6 +46,20 @@
 		 ? qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), compare)      \
 		 : (void)0)
 
+/* Sorts, and has join(&first, &other) fold the elements that compare equal into their first. */
+#define vector_sort_and_join(vector, compare, join)                                                \
+	do {                                                                                       \
+		size_t kept_ = 0;                                                                  \
+		vector_sort(vector, compare);                                                      \
+		vector_foreach(element_, vector) {                                                 \
+			if (kept_ && compare(&(vector)->items[kept_ - 1], element_) == 0)          \
+				join(&(vector)->items[kept_ - 1], element_);                       \
+			else                                                                       \
+				(vector)->items[kept_++] = *element_;                              \
+		}                                                                                  \
+		(vector)->count = kept_;                                                           \
+	} while (0)
+
 #define vector_search(vector, key, compare)                                                        \
 	((vector)->count ? bsearch(key, (vector)->items, (vector)->count,                          \
 				   sizeof(*(vector)->items), compare)                              \

@@ -14,33 +14,45 @@ bool address_space_add(struct arena *arena, struct address_space *space, uint64_
 	return vector_push(arena, &space->regions, region);
 }
 
-struct file_map address_space_find(const struct address_space *space, uint64_t address,
-				   unsigned int spaces)
+const struct code_region *address_space_region(const struct address_space *space, uint64_t address,
+					       unsigned int spaces)
 {
 	for (; space; space = space->fallback) {
 		vector_foreach(region, &space->regions) {
-			uint64_t offset = address - region->address;
-
-			if (offset < region->code.size && region->spaces & spaces)
-				return (struct file_map){ region->code.data + offset,
-							  region->code.size - (size_t)offset };
+			if (address - region->address < region->code.size &&
+			    region->spaces & spaces)
+				return region;
 		}
 	}
-	return (struct file_map){ 0 };
+	return NULL;
 }
 
-static struct location locate_in(const struct code_region *region, uint64_t address,
-				 bool wants_line)
+struct file_map address_space_find(const struct address_space *space, uint64_t address,
+				   unsigned int spaces)
+{
+	const struct code_region *region = address_space_region(space, address, spaces);
+	size_t offset = region ? (size_t)(address - region->address) : 0;
+
+	return region ? (struct file_map){ region->code.data + offset, region->code.size - offset }
+		      : (struct file_map){ 0 };
+}
+
+static struct location locate_in(const struct code_region *region, uint64_t address)
 {
 	struct image *image = region->image;
-	uint64_t offset =
-		(uint64_t)(region->code.data - image->contents.data) + address - region->address;
-	struct location location = { .image = image, .address = address };
+	uint64_t offset = address - region->address, end;
+	struct location location = { image, address, .reach = region->code.size - offset };
+	const struct symbol_table *symbols = image_symbols(image);
 
-	if (image->is_elf && !elf_address_of(&image->facts, offset, &location.address))
-		return (struct location){ .image = image, .address = offset };
-	location.symbol = symbols_at(image_symbols(image), location.address);
-	location.line = wants_line ? lines_at(image_lines(image), location.address) : NULL;
+	offset += (uint64_t)(region->code.data - image->contents.data);
+	if (image->is_elf && !elf_address_of(&image->facts, offset, &location.address)) {
+		location.address = offset;
+		return location;
+	}
+	location.symbol = symbols_at(symbols, location.address);
+	end = symbols_next_start(symbols, location.address);
+	end = location.symbol ? MIN(end, location.symbol->end) : end;
+	location.reach = MIN(location.reach, end - location.address);
 	return location;
 }
 
@@ -57,12 +69,12 @@ struct location address_space_locate(const struct address_space *space, uint64_t
 			if (address - region->address >= region->code.size ||
 			    (best.image && best.image->is_elf))
 				continue;
-			here = locate_in(region, address, wants_line);
-			if (!best.image || here.line || (here.symbol && !best.symbol))
+			here = locate_in(region, address);
+			if (!best.image || (here.symbol && (here.image->is_elf || !best.symbol)))
 				best = here;
-			if (wants_line ? best.line != NULL : best.symbol != NULL)
-				return best;
 		}
 	}
+	if (wants_line && best.image)
+		best.line = lines_at(image_lines(best.image), best.address);
 	return best;
 }

@@ -33,6 +33,9 @@ struct address_space {
 bool address_space_add(struct arena *arena, struct address_space *space, uint64_t address,
 		       struct image *image, uint64_t offset, uint64_t length, unsigned int spaces);
 
+/* NULL if there is none at @address. */
+const struct code_region *address_space_region(const struct address_space *space, uint64_t address,
+					       unsigned int spaces);
 /* The code from @address to the end of its region; empty if there is none. */
 struct file_map address_space_find(const struct address_space *space, uint64_t address,
 				   unsigned int spaces);
@@ -43,11 +46,12 @@ struct location {
 	uint64_t address;	     /* as the image was linked; for a piece of memory, unchanged */
 	const struct symbol *symbol; /* may be NULL */
 	const struct line_row *line; /* may be NULL */
+	uint64_t reach;		     /* the image and symbol hold for at least this many bytes */
 };
 
 /*
- * The first image there that has a symbol for @address, or with @wants_line a line; failing that,
- * the first of all. It searches, so keep the result. Not for two threads at once.
+ * In the first image there; but for a piece of memory, in an ELF file behind it that has a symbol
+ * for @address. It searches, so keep the result. Not for two threads at once.
  */
 struct location address_space_locate(const struct address_space *space, uint64_t address,
 				     bool wants_line);

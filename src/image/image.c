@@ -30,6 +30,7 @@ const struct symbol_table *image_symbols(struct image *image)
 		symbols_read_elf(arena, debug_file_of(image), &image->symbols);
 		if (!image->symbols.symbols.count)
 			symbols_read_elf(arena, image->contents, &image->symbols);
+		symbols_read_plt(arena, image->contents, &image->symbols);
 	}
 	image->has_read_symbols = true;
 	return &image->symbols;
@@ -49,25 +50,42 @@ const struct line_table *image_lines(struct image *image)
 	return &image->lines;
 }
 
-static char *demangle(const char *name)
+struct file_map image_code_at(const struct image *image, uint64_t address)
 {
+	struct file_map file = image->contents;
+	uint64_t offset;
+
+	if (!image->is_elf || !elf_offset_of(&image->facts, address, &offset) ||
+	    offset >= file.size)
+		return (struct file_map){ 0 };
+	return (struct file_map){ file.data + offset, file.size - (size_t)offset };
+}
+
+/* NULL if it is not mangled. What follows an "@" is no part of the mangling. */
+static const char *demangle(struct image_library *library, const char *name)
+{
+	size_t length = strcspn(name, "@");
+
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R') || length > LONGEST_MANGLED_NAME)
+		return NULL;
 #if WITH_DEMANGLE
-	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') &&
-	    strlen(name) <= LONGEST_MANGLED_NAME)
-		return cplus_demangle(name, DMGL_AUTO);
-#endif
-	(void)name;
+	AUTO_FREE char *mangled = strndup(name, length);
+	AUTO_FREE char *plain = mangled ? cplus_demangle(mangled, DMGL_AUTO) : NULL;
+
+	return plain ? arena_printf(&library->arena, "%s%s", plain, name + length) : NULL;
+#else
+	library_warn(library, "names are not demangled: this cskit was built with DEMANGLE=0");
 	return NULL;
+#endif
 }
 
 const char *image_symbol_name(struct image *image, const struct symbol *symbol)
 {
 	struct symbol *own = (struct symbol *)symbol;
 
-	if (!own->shown_as) {
-		AUTO_FREE char *plain = demangle(own->name);
-
-		own->shown_as = plain ? arena_strdup(&image->library->arena, plain) : own->name;
-	}
-	return own->shown_as ? own->shown_as : own->name;
+	if (!own->shown_as)
+		own->shown_as = demangle(image->library, own->name);
+	if (!own->shown_as)
+		own->shown_as = own->name;
+	return own->shown_as;
 }

@@ -27,6 +27,8 @@ struct image {
 /* None of these may be called from two threads at once. Without memory, a table stays empty. */
 const struct symbol_table *image_symbols(struct image *image);
 const struct line_table *image_lines(struct image *image);
+/* From @address, as it was linked, to the end of the file. Empty for a piece of memory. */
+struct file_map image_code_at(const struct image *image, uint64_t address);
 /* Demangled. @symbol is one of @image's. */
 const char *image_symbol_name(struct image *image, const struct symbol *symbol);
 

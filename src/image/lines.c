@@ -9,14 +9,12 @@
 #include "common/lazy_library.h"
 #include "common/text.h"
 
-#define LIBDW_FUNCTIONS(F)                                                                         \
-	F(dwarf_, attr)                                                                            \
-	F(dwarf_, begin_elf)                                                                       \
-	F(dwarf_, end)                                                                             \
-	F(dwarf_, formstring)                                                                      \
-	F(dwarf_, get_units)                                                                       \
-	F(dwarf_, getsrclines) F(dwarf_, lineaddr) F(dwarf_, lineendsequence) F(dwarf_, lineno)    \
-		F(dwarf_, linesrc) F(dwarf_, onesrcline)
+/* clang-format off */
+#define LIBDW_FUNCTIONS(F) \
+	F(dwarf_, attr) F(dwarf_, begin_elf) F(dwarf_, end) F(dwarf_, formstring) \
+	F(dwarf_, get_units) F(dwarf_, getsrclines) F(dwarf_, lineaddr) \
+	F(dwarf_, lineendsequence) F(dwarf_, lineno) F(dwarf_, linesrc) F(dwarf_, onesrcline)
+/* clang-format on */
 
 DEFINE_LAZY_LIBRARY(libdw, "libdw.so.1", LIBDW_FUNCTIONS);
 
@@ -24,7 +22,8 @@ struct line_reader {
 	struct libdw lib;
 	struct arena *arena;
 	struct line_table *table;
-	void *files; /* a tsearch() tree of their names */
+	uint64_t code_start; /* lower rows are of functions that the linker dropped */
+	void *files;	     /* a tsearch() tree of their names */
 	const char *folder, *last_source, *last_file;
 };
 
@@ -58,6 +57,7 @@ static const char *file_named(struct line_reader *reader, const char *source)
 static bool read_unit(struct line_reader *reader, Dwarf_Die *unit)
 {
 	const struct libdw *lib = &reader->lib;
+	struct line_row row = { 0 };
 	Dwarf_Attribute attribute;
 	Dwarf_Lines *lines;
 	size_t count;
@@ -75,15 +75,31 @@ static bool read_unit(struct line_reader *reader, Dwarf_Die *unit)
 
 		if (!source || lib->lineendsequence(line, &is_end) || is_end ||
 		    lib->lineno(line, &number) || number <= 0 || lib->lineaddr(line, &start) ||
-		    lib->lineaddr(lib->onesrcline(lines, i + 1), &end) || end <= start)
+		    lib->lineaddr(lib->onesrcline(lines, i + 1), &end) ||
+		    start < reader->code_start)
 			continue;
 		source = file_named(reader, source);
-		if (!source ||
-		    !vector_push(reader->arena, &reader->table->rows,
-				 (struct line_row){ start, end, source, (uint32_t)number }))
+		if (!source)
+			return false;
+		if (row.start != start || row.file != source)
+			row.first_line = (uint32_t)number;
+		row = (struct line_row){ start, end, source, (uint32_t)number, row.first_line };
+		if (end > start && !vector_push(reader->arena, &reader->table->rows, row))
 			return false;
 	}
 	return true;
+}
+
+static uint64_t find_code_start(Elf *elf)
+{
+	uint64_t start = UINT64_MAX;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+			start = MIN(start, header.sh_addr);
+	}
+	return start;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -116,6 +132,7 @@ int lines_read(struct arena *arena, struct file_map file, struct line_table *tab
 		return error->code;
 	elf_version(EV_CURRENT);
 	elf = elf_memory(memcpy(copy, file.data, file.size), file.size);
+	reader.code_start = find_code_start(elf);
 	dwarf = elf ? reader.lib.begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 	for (Dwarf_CU *at = NULL;
 	     dwarf && had_memory &&

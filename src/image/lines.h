@@ -10,6 +10,7 @@ struct line_row {
 	uint64_t start, end; /* as the file was linked */
 	const char *file;    /* rows of one file share this pointer within a table */
 	uint32_t line;
+	uint32_t first_line; /* of those in this file that start here, some of which have no code */
 };
 
 /* All zeros is an empty one. */

@@ -1,14 +1,19 @@
 #include "image/symbols.h"
 
+#include <endian.h>
+
 #include <gelf.h>
 
 #include "common/cleanup.h"
 #include "common/number.h"
+#include "common/number_map.h"
 #include "common/text.h"
 
 /* The kernel's list has no sizes, and nothing bounds the last symbol of a module. */
 #define LONGEST_GUESS (64 * KIB)
 #define NESTING_SEARCHED 8
+#define STP_X16_X30 0xa9bf7bf0
+#define BTI_C 0xd503245f
 
 /* Until the table is sorted, @end is only a bound for a symbol that has no size. */
 struct candidate {
@@ -143,6 +148,113 @@ bool symbols_read_elf(struct arena *arena, struct file_map file, struct symbol_t
 	return had_memory && fill_table(arena, &found, table);
 }
 
+/* The name of what the loader puts in each slot of the global offset table. */
+static bool read_slots(struct arena *arena, Elf *elf, Elf_Scn *section, struct number_map *slots)
+{
+	Elf_Data *relocations = elf_getdata(section, NULL), *symbols;
+	GElf_Shdr header, table;
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	if (!gelf_getshdr(section, &header) ||
+	    !gelf_getshdr(elf_getscn(elf, header.sh_link), &table))
+		return true;
+	symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+		char *name = gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol)
+				     ? elf_strptr(elf, table.sh_link, symbol.st_name)
+				     : NULL;
+
+		if (name && name[0] && !number_map_put(arena, slots, relocation.r_offset, name))
+			return false;
+	}
+	return true;
+}
+
+static uint32_t opcode_at(const Elf_Data *code, size_t offset)
+{
+	uint32_t opcode = 0;
+
+	if (offset < code->d_size && code->d_size - offset >= sizeof(opcode))
+		memcpy(&opcode, (const char *)code->d_buf + offset, sizeof(opcode));
+	return le32toh(opcode);
+}
+
+/* Whatever the linker, a stub loads its slot with "adrp x16, page; ldr x17, [x16, offset]". */
+static bool find_slot(const Elf_Data *code, size_t offset, uint64_t address, uint64_t *slot)
+{
+	uint32_t adrp = opcode_at(code, offset), ldr = opcode_at(code, offset + 4);
+	uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
+
+	*slot = (((address >> 12) + (pages ^ BIT(20)) - BIT(20)) << 12) + (ldr >> 10 & 0xfff) * 8;
+	return (adrp & 0x9f00001f) == 0x90000010 && (ldr & 0xffc003ff) == 0xf9400211;
+}
+
+static bool read_stubs(struct arena *arena, Elf_Scn *section, const struct number_map *slots,
+		       struct candidates *found)
+{
+	const Elf_Data *code = elf_getdata(section, NULL);
+	GElf_Shdr header;
+	uint64_t slot;
+
+	if (!code || !code->d_buf || !gelf_getshdr(section, &header))
+		return true;
+	for (size_t at = 0; at < code->d_size; at += 4) {
+		struct symbol stub = { .start = header.sh_addr + at,
+				       .end = header.sh_addr + code->d_size,
+				       .is_code = true,
+				       .is_stub = true };
+		const char *name;
+
+		if (!find_slot(code, at, stub.start, &slot))
+			continue;
+		/* The stub that calls the loader starts with a store, and any may with a BTI. */
+		for (size_t back = at; back && (opcode_at(code, back - 4) == STP_X16_X30 ||
+						opcode_at(code, back - 4) == BTI_C);
+		     back -= 4)
+			stub.start -= 4;
+		name = number_map_get(slots, slot);
+		stub.name = name ? arena_printf(arena, "%s@plt", name) : "[plt]";
+		if (!stub.name ||
+		    !vector_push(&found->arena, &found->list, (struct candidate){ stub, false }))
+			return false;
+	}
+	return true;
+}
+
+static Elf_Scn *section_named(Elf *elf, const char *wanted)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	while (elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section))) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+
+		if (name && text_equal(name, wanted))
+			break;
+	}
+	return section;
+}
+
+bool symbols_read_plt(struct arena *arena, struct file_map file, struct symbol_table *table)
+{
+	AUTO_CLEAR(candidates) found = { 0 };
+	struct number_map slots = { 0 };
+	bool had_memory;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_memory((char *)file.data, file.size);
+	had_memory = read_slots(&found.arena, elf, section_named(elf, ".rela.plt"), &slots) &&
+		     read_stubs(arena, section_named(elf, ".plt"), &slots, &found) &&
+		     read_stubs(arena, section_named(elf, ".iplt"), &slots, &found);
+	elf_end(elf);
+	return had_memory && (!found.list.count || fill_table(arena, &found, table));
+}
+
 /* "ffff800080010000 T name", and perhaps "\t[module]". Hidden addresses are all zeros. */
 static bool parse_line(char *line, struct symbol *symbol)
 {
@@ -177,7 +289,7 @@ bool symbols_read_kallsyms(struct arena *arena, struct file_map text, struct sym
 	return fill_table(arena, &found, table);
 }
 
-const struct symbol *symbols_at(const struct symbol_table *table, uint64_t address)
+static size_t count_up_to(const struct symbol_table *table, uint64_t address)
 {
 	const struct symbol *symbols = table->symbols.items;
 	size_t low = 0, high = table->symbols.count;
@@ -190,6 +302,21 @@ const struct symbol *symbols_at(const struct symbol_table *table, uint64_t addre
 		else
 			high = middle;
 	}
+	return low;
+}
+
+uint64_t symbols_next_start(const struct symbol_table *table, uint64_t address)
+{
+	size_t next = count_up_to(table, address);
+
+	return next < table->symbols.count ? table->symbols.items[next].start : UINT64_MAX;
+}
+
+const struct symbol *symbols_at(const struct symbol_table *table, uint64_t address)
+{
+	const struct symbol *symbols = table->symbols.items;
+	size_t low = count_up_to(table, address);
+
 	/* A small symbol can lie within a larger one. */
 	for (size_t back = 1; back <= MIN(low, NESTING_SEARCHED); back++) {
 		if (address < symbols[low - back].end)

@@ -11,6 +11,7 @@ struct symbol {
 	const char *shown_as; /* see image_symbol_name() */
 	const char *module;   /* of the kernel; otherwise NULL */
 	bool is_code, is_global;
+	bool is_stub; /* of the PLT */
 };
 
 /* All zeros is an empty one. */
@@ -21,8 +22,12 @@ struct symbol_table {
 /* Each adds to @table, and returns false only when memory runs out. */
 bool symbols_read_elf(struct arena *arena, struct file_map file, struct symbol_table *table);
 bool symbols_read_kallsyms(struct arena *arena, struct file_map text, struct symbol_table *table);
+/* Names the stubs of an AArch64 file's PLT, as "puts@plt". */
+bool symbols_read_plt(struct arena *arena, struct file_map file, struct symbol_table *table);
 
 /* NULL if none covers @address. */
 const struct symbol *symbols_at(const struct symbol_table *table, uint64_t address);
+/* The start of the first symbol above @address, or UINT64_MAX. */
+uint64_t symbols_next_start(const struct symbol_table *table, uint64_t address);
 
 #endif

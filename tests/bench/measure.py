@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import shlex
 import statistics
 import subprocess
@@ -94,6 +95,20 @@ def median_seconds(commands: list[Command], rounds: int) -> list[float]:
 def race(title: str, ours: Command, peer: Command, rounds: int, goal: float) -> Comparison:
     our_time, peer_time = median_seconds([ours, peer], rounds)
     return Comparison(title, our_time, peer_time, goal)
+
+
+def cpu_seconds(command: Command) -> float:
+    """Return user and system time together."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def race_for_cpu(title: str, ours: Command, peer: Command, rounds: int, goal: float) -> Comparison:
+    times = [(cpu_seconds(ours), cpu_seconds(peer)) for _ in range(rounds)]
+    return Comparison(title, statistics.median(pair[0] for pair in times),
+                      statistics.median(pair[1] for pair in times), goal)
 
 
 def peak_heap(command: Command) -> int:

@@ -32,7 +32,7 @@ def test_summary_as_json(cskit):
                             "drains", "other_processes"], 0)
 
     assert json.loads(cskit("decode", "--json", SAMPLE).stdout) == {
-        "schema": 1, **counts, "warnings": [],
+        "schema": 1, **counts, "warnings": [], "clock": "trace", "hz": None,
         "buffers": [{"name": "tmc_etr0", "bytes": 13056, "wrapped": False, "segments": 1,
                      "wrapped_segments": 0,
                      "ids_without_source": []}],
@@ -75,7 +75,7 @@ def test_other_ways_to_name_the_folder(cskit, name):
 @pytest.mark.parametrize("arguments, complaint", [
     (["decode"], "say which trace"),
     (["decode", "a", "b"], "unexpected argument 'b'"),
-    (["decode", "--view", "rnages", "a"], "--view takes summary, packets or ranges, not 'rnages'"),
+    (["decode", "--view", "rnages", "a"], "calls, insns or profile, not 'rnages'"),
     (["decode", "--engine", "fast", "a"], "--engine takes auto, native or opencsd"),
     (["decode", "--threads", "0", "a"], "--threads takes a number from 1 up"),
     (["decode", "a", "--view"], "--view needs a value"),

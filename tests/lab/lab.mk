@@ -9,7 +9,7 @@ WARNINGS ?= -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-pr
 LAB_CFLAGS = -std=c11 -D_GNU_SOURCE -O2 -g $(WARNINGS)
 LAB_MODEL := $(BUILD)/lab/model.so
 LAB_WORKLOADS := $(BUILD)/lab/workloads
-LAB_FREESTANDING := $(addprefix $(LAB_WORKLOADS)/,small small-low medium big)
+LAB_FREESTANDING := $(addprefix $(LAB_WORKLOADS)/,small small-low small-tunable medium big)
 
 .PHONY: lab-parts
 lab-parts: $(LAB_MODEL) $(LAB_FREESTANDING) $(LAB_WORKLOADS)/dynamic $(LAB_WORKLOADS)/sabotage \
@@ -22,6 +22,8 @@ $(LAB_MODEL): $(wildcard tests/lab/model/*.[ch]) tests/lab/lab.mk
 
 # 0x10000000 keeps a workload clear of BusyBox. small-low overlaps it on purpose.
 $(LAB_WORKLOADS)/small: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000
+# AutoFDO reads only DWARF 4, and BOLT wants the relocations.
+$(LAB_WORKLOADS)/small-tunable: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000,-q -gdwarf-4
 $(LAB_WORKLOADS)/medium: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000 -DKEY_COUNT=2000 -DROUNDS=4
 $(LAB_WORKLOADS)/big: LAB_VARIANT = -Wl,-Ttext-segment=0x10000000 -DKEY_COUNT=4000 -DROUNDS=130
 
@@ -49,6 +51,11 @@ arm64-examples: arm64
 $(BUILD)/examples/recapture: tests/lab/workloads/recapture.c $(BUILD)/libcskit.so
 	@mkdir -p $(@D)
 	$(LINK) $(LAB_CFLAGS) -Iinclude -o $@ $< -L$(BUILD) -lcskit '-Wl,-rpath,$$ORIGIN/..'
+
+lab-parts: $(LAB_WORKLOADS)/winding
+$(LAB_WORKLOADS)/winding: tests/lab/workloads/winding.c tests/lab/lab.mk
+	@mkdir -p $(@D)
+	$(CROSS_CC) $(LAB_CFLAGS) -fno-inline -fno-ipa-cp -fPIE -pie -o $@ $<
 
 $(CACHE)/kernel-arm64:
 	scripts/unpack-debian arm64 $@ linux-image-6.12-arm64

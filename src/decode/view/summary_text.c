@@ -3,6 +3,7 @@
 #include "common/number.h"
 #include "common/terminal.h"
 #include "common/text.h"
+#include "decode/view/clock.h"
 #include "decode/view/summary.h"
 
 #define NAME_COLUMNS 10
@@ -50,11 +51,14 @@ static void note_count(struct notes *notes, uint64_t count, const char *noun, co
 			    plural(count), rest);
 }
 
-static struct notes list_notes(const struct tally *tally)
+static struct notes list_notes(const struct cskit_trace *trace, const struct tally *tally)
 {
 	struct notes notes = { "" };
 
 	note_count(&notes, tally_time_span(tally), "tick", " from the first timestamp to the last");
+	if (tally_time_span(tally) && trace->clock_hz > 0)
+		text_append(notes.text, sizeof(notes.text), ", which is %s",
+			    clock_format(trace, tally_time_span(tally)).text);
 	note_count(&notes, tally->messages, "message", "");
 	note_count(&notes, tally->wraps, "wrap", "");
 	note_count(&notes, tally->drains, "drain", "");
@@ -128,11 +132,13 @@ void summary_print_text(const struct summary *summary, FILE *out)
 		format_count(summary->total.instructions).text, plural(summary->total.instructions),
 		format_count(summary->total.ranges).text, plural(summary->total.ranges));
 	for (size_t i = 0; i < trace->sources.count; i++) {
-		struct notes notes = list_notes(&summary->sources[i].tally);
+		struct notes notes = list_notes(trace, &summary->sources[i].tally);
 
 		if (notes.text[0])
 			terminal_paragraph(out, "", 4, "%s: %s", trace->sources.items[i]->name,
 					   notes.text);
 	}
+	if (summary->total.timestamps)
+		terminal_paragraph(out, "", 4, "Clock: %s", clock_describe(trace).text);
 	print_holes(&summary->total, out);
 }

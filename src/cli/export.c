@@ -1,0 +1,353 @@
+#include <libgen.h>
+#include <strings.h>
+
+#include "cli/destination.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "common/text.h"
+#include "decode/export/counts.h"
+#include "decode/export/snapshot.h"
+#include "decode/export/stacks.h"
+
+#define FORMAT_NAMES "autofdo, llvm, bolt, lcov, folded, perfetto or snapshot"
+#define NEWEST_DWARF_OF_AUTOFDO 4
+
+struct export_arguments {
+	struct reading_arguments reading;
+	const struct format *format;
+	const char *output, *binary;
+	bool as_file_offsets;
+};
+
+/* The results point at its images. */
+struct kept_trace {
+	struct cskit_trace *trace;
+	size_t warnings_shown;
+};
+
+struct job {
+	struct arena arena;
+	const struct export_arguments *arguments;
+	struct destination destination;
+	VECTOR(struct kept_trace) traces;
+	struct histogram histogram;
+	struct folded folded;
+	struct snapshot_export snapshot;
+};
+
+struct format {
+	const char *name;
+	int (*read)(struct job *job, struct walk *walk, struct cskit_error *error);
+	int (*write)(struct job *job, struct cskit_error *error); /* may be NULL */
+	bool merges, has_binary, is_folder;
+};
+
+static void job_clear(struct job *job)
+{
+	destination_clear(&job->destination);
+	histogram_clear(&job->histogram);
+	folded_clear(&job->folded);
+	snapshot_export_clear(&job->snapshot);
+	vector_foreach(kept, &job->traces)
+		cskit_trace_free(kept->trace);
+	arena_clear(&job->arena);
+}
+
+static int read_counts(struct job *job, struct walk *walk, struct cskit_error *error)
+{
+	return histogram_add(&job->histogram, walk, error);
+}
+
+static const struct binary *pick_binary(const struct job *job, struct cskit_error *error)
+{
+	const struct binary *binary = choose_binary(&job->histogram, job->arguments->binary, error);
+	char text[1024];
+
+	if (!binary)
+		return NULL;
+	text_format(text, sizeof(text), "exporting %s, which ran %s of the %s instructions%s",
+		    binary->image->path, format_count(binary->instructions).text,
+		    format_count(job->histogram.instructions).text,
+		    !job->arguments->binary && job->histogram.binaries.count > 1
+			    ? "; --binary picks another file"
+			    : "");
+	remark(text);
+	return binary;
+}
+
+static int write_autofdo(struct job *job, struct cskit_error *error)
+{
+	const struct binary *binary = pick_binary(job, error);
+
+	if (!binary)
+		return error->code;
+	if (image_lines(binary->image)->dwarf_version > NEWEST_DWARF_OF_AUTOFDO)
+		warning("it has DWARF 5, of which AutoFDO 0.19 makes an empty profile; build it with "
+			"-gdwarf-4, or use --to llvm");
+	autofdo_write(binary, job->arguments->as_file_offsets, job->destination.out);
+	return 0;
+}
+
+static int write_llvm(struct job *job, struct cskit_error *error)
+{
+	const struct binary *binary = pick_binary(job, error);
+
+	if (binary)
+		llvm_write(binary, job->destination.out);
+	return binary ? 0 : error->code;
+}
+
+static int write_bolt(struct job *job, struct cskit_error *error)
+{
+	const struct binary *binary = pick_binary(job, error);
+
+	if (binary)
+		bolt_write(binary, job->destination.out);
+	return binary ? 0 : error->code;
+}
+
+static int write_lcov(struct job *job, struct cskit_error *error)
+{
+	const struct histogram *histogram = &job->histogram;
+	const struct binary *chosen = choose_binary(histogram, job->arguments->binary, error);
+	bool has_lines = false;
+	char text[256];
+
+	if (!chosen)
+		return error->code;
+	vector_foreach_item(binary, &histogram->binaries) {
+		if (job->arguments->binary && binary != chosen)
+			continue;
+		has_lines |= image_lines(binary->image)->rows.count > 0;
+		if (!lcov_write(binary, histogram->loss, job->destination.out))
+			return error_no_memory(error);
+	}
+	if (!has_lines)
+		return error_set(error, -ENODATA,
+				 "build it with -g, or give its debug file with --image or --symfs",
+				 "%s has no source lines", chosen->image->path);
+	if (histogram->loss &&
+	    text_format(text, sizeof(text), "the coverage is a lower bound: %s", histogram->loss))
+		warning(text);
+	return 0;
+}
+
+static int read_folded(struct job *job, struct walk *walk, struct cskit_error *error)
+{
+	return folded_add(&job->folded, walk, error);
+}
+
+static int write_folded(struct job *job, struct cskit_error *error)
+{
+	(void)error;
+	folded_write(&job->folded, job->destination.out);
+	return 0;
+}
+
+static int read_perfetto(struct job *job, struct walk *walk, struct cskit_error *error)
+{
+	return perfetto_write(walk, job->destination.out, error);
+}
+
+static int read_snapshot(struct job *job, struct walk *walk, struct cskit_error *error)
+{
+	return snapshot_export_plan(&job->snapshot, walk, error);
+}
+
+static int write_snapshot(struct job *job, struct cskit_error *error)
+{
+	AUTO_CLOSE int folder_fd = destination_make_folder(job->arguments->output, error);
+
+	if (folder_fd < 0)
+		return folder_fd;
+	if (snapshot_export_save(&job->snapshot, folder_fd, error) < 0)
+		return error_prefix(error, "%s", job->arguments->output);
+	return 0;
+}
+
+static const struct format formats[] = {
+	{ "autofdo", read_counts, write_autofdo, .merges = true, .has_binary = true },
+	{ "llvm", read_counts, write_llvm, .merges = true, .has_binary = true },
+	{ "bolt", read_counts, write_bolt, .merges = true, .has_binary = true },
+	{ "lcov", read_counts, write_lcov, .merges = true, .has_binary = true },
+	{ "folded", read_folded, write_folded, .merges = true },
+	{ "perfetto", read_perfetto, .write = NULL },
+	{ "snapshot", read_snapshot, write_snapshot, .is_folder = true },
+};
+
+static const char *store_format(const char *text, void *field)
+{
+	array_foreach(format, formats) {
+		if (strcasecmp(text, format->name) == 0) {
+			*(const struct format **)field = format;
+			return NULL;
+		}
+	}
+	return FORMAT_NAMES;
+}
+
+/* Reading their symbols and lines for the export may have added some. */
+static void print_late_warnings(const struct job *job)
+{
+	vector_foreach(kept, &job->traces) {
+		const struct string_list *warnings = &kept->trace->library.warnings;
+
+		for (size_t i = kept->warnings_shown; i < warnings->count; i++)
+			warning(warnings->items[i]);
+	}
+}
+
+static enum exit_status read_trace(struct job *job, const char *path)
+{
+	const struct format *format = job->arguments->format;
+	size_t known_binaries = job->histogram.binaries.count;
+	AUTO_CLEAR(reading) reading = { 0 };
+	struct cskit_error error;
+	enum exit_status status;
+
+	if (reading_open(&reading, path, &job->arguments->reading, &error) < 0)
+		return failure(&error);
+	if (format->write || !isatty(fileno(job->destination.out)))
+		progress_watch(&reading.progress, &reading.summary);
+	if (format->read(job, &reading.walk, &error) < 0) {
+		progress_clear(&reading.progress);
+		return failure(&error);
+	}
+	if (job->destination.out && ferror(job->destination.out))
+		return STATUS_OK; /* closing it will say why */
+
+	status = reading_judge(&reading, true);
+	if (status == STATUS_OK && !format->is_folder && !reading.summary.total.ranges) {
+		error_set(&error, -ENODATA, "--view ranges shows those",
+			  "%s has messages, but no instructions", path);
+		failure(&error);
+		return STATUS_NEGATIVE;
+	}
+	if (!format->is_folder && job->histogram.binaries.count == known_binaries)
+		return status;
+	if (!vector_push(
+		    &job->arena, &job->traces,
+		    (struct kept_trace){ reading.trace, reading.trace->library.warnings.count })) {
+		error_no_memory(&error);
+		return failure(&error);
+	}
+	reading.trace = NULL;
+	return status;
+}
+
+/* One that is empty has said so, and spoils nothing unless they all are. */
+static enum exit_status read_traces(struct job *job, char *const *paths)
+{
+	enum exit_status status = STATUS_NEGATIVE;
+
+	for (; *paths; paths++) {
+		enum exit_status own = read_trace(job, *paths);
+
+		if (own == STATUS_FAILED)
+			return own;
+		status = own == STATUS_OK ? own : status;
+	}
+	return status;
+}
+
+static enum exit_status write_export(struct job *job)
+{
+	const struct format *format = job->arguments->format;
+	struct cskit_error error;
+	int ret = format->write ? format->write(job, &error) : 0;
+
+	print_late_warnings(job);
+	if (ret == 0 && destination_keep(&job->destination, &error) == 0)
+		return STATUS_OK;
+	failure(&error);
+	return error.code == -ENODATA ? STATUS_NEGATIVE : STATUS_FAILED;
+}
+
+/* NULL if the options go together. */
+static const char *find_conflict(const struct export_arguments *arguments, size_t traces)
+{
+	const struct format *format = arguments->format;
+	struct selection besides_pid = arguments->reading.selection;
+
+	besides_pid.pid = 0;
+	if (traces > 1 && !format->merges)
+		return "takes one trace";
+	if (arguments->binary && !format->has_binary)
+		return "is of all the code that ran, so it takes no --binary";
+	if (arguments->as_file_offsets && format->write != write_autofdo)
+		return "takes no --file-offsets";
+	if (format->is_folder && (!arguments->output || text_equal(arguments->output, "-")))
+		return "writes a folder, which -o must name";
+	if (format->is_folder && selects_part(&besides_pid))
+		return "holds the whole trace; only --pid applies, to choose whose code goes in";
+	return NULL;
+}
+
+/* A local copy of the binary may be the only one, or the only one with symbols. */
+static bool search_beside_binary(struct arena *arena, struct export_arguments *arguments)
+{
+	char *copy;
+
+	if (!arguments->binary || access(arguments->binary, R_OK) < 0)
+		return true;
+	copy = arena_strdup(arena, arguments->binary);
+	return copy && string_list_add(arena, &arguments->reading.trace.symfs, dirname(copy));
+}
+
+static enum exit_status run(const struct cli_call *call)
+{
+	struct export_arguments *arguments = call->arguments;
+	const struct format *format = arguments->format;
+	AUTO_CLEAR(job) job = { .arguments = arguments };
+	enum exit_status status;
+	struct cskit_error error;
+
+	if (!call->operand_count)
+		return usage_error(call->command, "say which trace to export");
+	if (!format)
+		return usage_error(call->command, "say --to " FORMAT_NAMES);
+	if (find_conflict(arguments, call->operand_count))
+		return usage_error(call->command, "--to %s %s", format->name,
+				   find_conflict(arguments, call->operand_count));
+	if (!search_beside_binary(&job.arena, arguments)) {
+		error_no_memory(&error);
+		return failure(&error);
+	}
+	if (destination_open(&job.destination, format->is_folder ? NULL : arguments->output,
+			     call->operands, &error) < 0)
+		return failure(&error);
+	buffer_output(job.destination.out);
+	status = read_traces(&job, call->operands);
+	return status == STATUS_OK ? write_export(&job) : status;
+}
+
+#define FIELD(name) offsetof(struct export_arguments, name)
+
+static const struct option_row options[] = {
+	{ "to", 't', "FORMAT", store_format, FIELD(format),
+	  "autofdo: for create_llvm_prof and create_gcov; llvm: for llvm-profgen; bolt: for "
+	  "perf2bolt; lcov: coverage; folded: for flame graphs; perfetto: a timeline, as Chrome's "
+	  "JSON; snapshot: a folder for trc_pkt_lister and Arm's debugger" },
+	{ "output", 'o', "FILE", store_string, FIELD(output),
+	  "write here, and not to standard output" },
+	{ "binary", 'b', "FILE", store_string, FIELD(binary),
+	  "export the counts of this program or library: a copy of it, its name or its build ID. "
+	  "The default is the busiest program, or for lcov every file that has source lines" },
+	{ "file-offsets", 0, NULL, store_true, FIELD(as_file_offsets),
+	  "for autofdo, write offsets in the file, as simpleperf does" },
+	READING_OPTIONS,
+};
+
+const struct cli_command export_command = {
+	.name = "export",
+	.summary = "hand a trace to a compiler, a coverage tool or a viewer",
+	.usage = "--to FORMAT [OPTION...] TRACE...",
+	.description =
+		"Writes what ran in another tool's format. Several traces are added up, except "
+		"for perfetto and snapshot. Exits with 1, and says why, if there is nothing to "
+		"export.",
+	.formats = { "text" },
+	CLI_OPTIONS(options, struct export_arguments),
+	.most_operands = ANY_OPERANDS,
+	.run = run,
+};

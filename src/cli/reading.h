@@ -1,0 +1,69 @@
+/* What decode and export share: the options that open a trace and select part of it. */
+#ifndef CLI_READING_H
+#define CLI_READING_H
+
+#include "cli/progress.h"
+#include "cli/values.h"
+#include "decode/input/open.h"
+#include "decode/view/walk.h"
+
+struct reading_arguments {
+	struct trace_options trace;
+	const char *board;
+	double clock_hz;
+	struct selection selection;
+};
+
+option_parser store_engine; /* enum engine_choice */
+option_parser store_count;  /* uint64_t, above 0 */
+
+/* Rows for a command whose FIELD(reading) is a struct reading_arguments. */
+/* clang-format off */
+#define READING_OPTIONS \
+	{ "cpu", 'c', "LIST", store_cpus, FIELD(reading.selection.cpus), \
+	  "only what ran on these CPUs, such as 0-3,6" }, \
+	{ "pid", 'p', "PID", store_pid, FIELD(reading.selection.pid), \
+	  "only this process, or this thread" }, \
+	{ "symbol", 's', "NAME", append_string, FIELD(reading.selection.symbols), \
+	  "only this function, and in a call tree what it calls; may have wildcards, and be repeated" }, \
+	{ "since", 0, "TIME", store_moment, FIELD(reading.selection.since), \
+	  "only from this time on: ticks, or such as 12.5s; +300us counts from the first timestamp" }, \
+	{ "until", 0, "TIME", store_moment, FIELD(reading.selection.until), \
+	  "only up to this time" }, \
+	{ "last", 'n', "N", store_count, FIELD(reading.selection.last), \
+	  "only the last N instructions or, in the views of those, ranges, branches or calls" }, \
+	{ "clock-rate", 0, "HZ", store_rate, FIELD(reading.clock_hz), \
+	  "timestamps count at this rate, such as 50MHz" }, \
+	{ "image", 'i', "FILE[@ADDRESS]", append_string, FIELD(reading.trace.images), \
+	  "take code from this ELF file or memory dump, loaded at this hex address; may be repeated" }, \
+	{ "symfs", 0, "DIR", append_string, FIELD(reading.trace.symfs), \
+	  "look for the files that ran, and their debug files, under this folder; may be repeated" }, \
+	{ "vmlinux", 0, "FILE", store_string, FIELD(reading.trace.vmlinux), \
+	  "take the kernel's code, symbols and lines from this file" }, \
+	{ "board", 0, "DUMP", store_string, FIELD(reading.board), \
+	  "for a bare buffer, take the tracers' settings from 'cskit dump --registers'" }, \
+	{ "engine", 0, "NAME", store_engine, FIELD(reading.trace.engine), \
+	  "auto (the default): native, and OpenCSD for what that cannot decode; native; or opencsd" }
+/* clang-format on */
+
+bool selects_part(const struct selection *selection);
+
+/* An open trace, ready to be walked. Start with all zeros. */
+struct reading {
+	struct arena arena;
+	struct cskit_trace *trace;
+	struct summary summary;
+	struct walk walk;
+	struct progress progress;
+};
+
+int reading_open(struct reading *reading, const char *path,
+		 const struct reading_arguments *arguments, struct cskit_error *error);
+/* Afterwards: prints the warnings and, if the result is empty, why. */
+enum exit_status reading_judge(struct reading *reading, bool was_walked);
+void reading_clear(struct reading *reading);
+
+/* Saves a long listing most of its system calls. For one stream only, before it is used. */
+void buffer_output(FILE *out);
+
+#endif

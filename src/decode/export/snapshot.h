@@ -1,0 +1,23 @@
+/* Any trace as an Arm snapshot folder, with the code that ran. */
+#ifndef DECODE_EXPORT_SNAPSHOT_H
+#define DECODE_EXPORT_SNAPSHOT_H
+
+#include "common/snapshot/snapshot.h"
+#include "decode/view/walk.h"
+
+/* Start with all zeros. */
+struct snapshot_export {
+	struct bundle bundle;
+	struct snapshot snapshot;
+	VECTOR(const struct trace_buffer *) buffers; /* one for each of the snapshot's */
+};
+
+/* Does walk_run(), whose selection decides only which code goes in. The trace must last. */
+int snapshot_export_plan(struct snapshot_export *export, struct walk *walk,
+			 struct cskit_error *error);
+/* Into an empty folder. */
+int snapshot_export_save(const struct snapshot_export *export, int folder_fd,
+			 struct cskit_error *error);
+void snapshot_export_clear(struct snapshot_export *export);
+
+#endif

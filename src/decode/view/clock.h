@@ -1,0 +1,41 @@
+/* Timestamps, which count ticks of a clock whose rate a trace may not give. */
+#ifndef DECODE_VIEW_CLOCK_H
+#define DECODE_VIEW_CLOCK_H
+
+#include "common/format/json.h"
+#include "common/number.h"
+#include "common/option.h"
+#include "decode/trace.h"
+
+#define NANOSECONDS_IN_A_SECOND 1000000000u
+
+/* A time that the user has named. */
+struct moment {
+	uint64_t amount;
+	bool is_given;
+	bool is_in_nanoseconds; /* otherwise in ticks */
+	bool is_relative;	/* to the trace's first timestamp */
+};
+
+option_parser store_moment; /* struct moment */
+option_parser store_rate;   /* double, in Hz */
+
+/* Only for a @moment in ticks, or a trace whose rate is known. */
+uint64_t moment_ticks(const struct cskit_trace *trace, const struct moment *moment,
+		      uint64_t first_timestamp);
+
+/* Without a rate, a tick counts as one. */
+uint64_t clock_nanoseconds(const struct cskit_trace *trace, uint64_t ticks);
+/* "12.000000345s", or without a rate the number of ticks. store_moment() reads either. */
+struct number_text clock_format(const struct cskit_trace *trace, uint64_t ticks);
+
+struct clock_text {
+	char text[160];
+};
+
+/* Which clock it is, and its rate. */
+struct clock_text clock_describe(const struct cskit_trace *trace);
+/* Adds "clock" and "hz". */
+void clock_add_json(const struct cskit_trace *trace, struct json parent);
+
+#endif

@@ -1,0 +1,82 @@
+#include "decode/view/names.h"
+
+#include "common/text.h"
+
+static const struct {
+	const char *name, *text;
+} gap_reasons[] = {
+	[CSKIT_GAP_WRAP] = { "wrap", "the buffer wrapped" },
+	[CSKIT_GAP_OVERFLOW] = { "overflow", "the tracer overflowed" },
+	[CSKIT_GAP_FILTER] = { "filter", "tracing was off" },
+	[CSKIT_GAP_NO_SYNC] = { "no-sync", "no sync point yet" },
+	[CSKIT_GAP_MISSING_CODE] = { "missing-code", "no code at" },
+	[CSKIT_GAP_BAD_PACKET] = { "bad-packet", "bad packet" },
+	[CSKIT_GAP_OTHER_PROCESS] = { "other-process", "another process ran" },
+	[CSKIT_GAP_UNKNOWN_PATH] = { "unknown-path", "the path was not traced" },
+	[CSKIT_GAP_UNSUPPORTED] = { "unsupported", "AArch32 code, which needs OpenCSD" },
+	[CSKIT_GAP_DRAIN] = { "drain", "the buffer was being drained" },
+};
+
+const char *gap_name(enum cskit_gap_reason reason)
+{
+	return gap_reasons[reason].name;
+}
+
+const char *gap_text(enum cskit_gap_reason reason)
+{
+	return gap_reasons[reason].text;
+}
+
+const char *code_name(struct arena *arena, struct image *image, const struct symbol *symbol)
+{
+	const char *file = image ? text_basename(image->path) : UNKNOWN_CODE;
+
+	if (image && symbol)
+		return image_symbol_name(image, symbol);
+	return file[0] == '[' ? file : arena_printf(arena, "[%s]", file);
+}
+
+const char *thread_name(const struct cskit_trace *trace, int32_t id)
+{
+	const struct trace_thread *thread = trace_find_thread(trace, (uint32_t)id);
+
+	return thread ? thread->name : NULL;
+}
+
+const char *exception_name(const struct trace_source *source, uint32_t number)
+{
+	static const char *const names[] = {
+		[0] = "reset",
+		[1] = "debug halt",
+		[2] = "system call",
+		[3] = "trap",
+		[4] = "system error",
+		[6] = "breakpoint",
+		[7] = "watchpoint",
+		[10] = "alignment fault",
+		[11] = "instruction fault",
+		[12] = "data fault",
+		[14] = "IRQ",
+		[15] = "FIQ",
+	};
+	const struct source_config *config = &source->config;
+	bool is_v4 = config->protocol == PROTOCOL_ETM4 || config->protocol == PROTOCOL_ETE;
+
+	return is_v4 && config->profile != PROFILE_M && number < ARRAY_SIZE(names) ? names[number]
+										   : NULL;
+}
+
+const char *branch_name(enum cskit_branch branch)
+{
+	static const char *const names[] = {
+		[CSKIT_BRANCH_NONE] = "none",
+		[CSKIT_BRANCH_JUMP] = "jump",
+		[CSKIT_BRANCH_CALL] = "call",
+		[CSKIT_BRANCH_INDIRECT_JUMP] = "indirect-jump",
+		[CSKIT_BRANCH_INDIRECT_CALL] = "indirect-call",
+		[CSKIT_BRANCH_RETURN] = "return",
+		[CSKIT_BRANCH_EXCEPTION_RETURN] = "exception-return",
+	};
+
+	return names[branch];
+}

@@ -1,0 +1,20 @@
+/* What views and exports call things. */
+#ifndef DECODE_VIEW_NAMES_H
+#define DECODE_VIEW_NAMES_H
+
+#include "decode/trace.h"
+
+#define UNKNOWN_CODE "[unknown]"
+
+/* The demangled @symbol; failing that, "[image]" or UNKNOWN_CODE. NULL when memory runs out. */
+const char *code_name(struct arena *arena, struct image *image, const struct symbol *symbol);
+/* NULL if the trace does not say. */
+const char *thread_name(const struct cskit_trace *trace, int32_t id);
+/* Such as "IRQ". NULL if the number has no name that all CPUs with this protocol share. */
+const char *exception_name(const struct trace_source *source, uint32_t number);
+const char *branch_name(enum cskit_branch branch);
+/* A word, and a phrase. */
+const char *gap_name(enum cskit_gap_reason reason);
+const char *gap_text(enum cskit_gap_reason reason);
+
+#endif

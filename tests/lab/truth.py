@@ -1,0 +1,85 @@
+"""What a static program does, from qemu-user's log and binutils, and so without cskit."""
+
+import re
+import subprocess
+from collections import Counter
+from functools import cached_property
+
+from vboard import single_step_addresses
+
+CONDITIONAL = ("b.", "cbz", "cbnz", "tbz", "tbnz")
+
+
+def output_of(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True,
+                          **options).stdout
+
+
+class Truth:
+    def __init__(self, program):
+        self.program = program
+        self.path = single_step_addresses(program)
+        self.runs = Counter(self.path)
+        self.function, self.opcode, self.mnemonic, self.entry = {}, {}, {}, {}
+        for line in output_of("aarch64-linux-gnu-objdump", "-d", program).splitlines():
+            if label := re.fullmatch(r"(\w+) <(\w+)>:", line):
+                name = label[2]
+                self.entry[name] = int(label[1], 16)
+            elif fields := re.match(r" *(\w+):\t(\w{8}) \t(\S+)", line):
+                at = int(fields[1], 16)
+                self.function[at], self.opcode[at], self.mnemonic[at] = name, fields[2], fields[3]
+
+    @cached_property
+    def line(self):
+        """(file, line) for each address that has one."""
+        listing = output_of("aarch64-linux-gnu-addr2line", "-e", self.program,
+                            *map(hex, self.function))
+        places = (re.match(r"(.*):(\d*)", place).groups() for place in listing.splitlines())
+        return {address: (file, int(line)) for address, (file, line) in zip(self.function, places)
+                if line and int(line)}
+
+    @cached_property
+    def branches(self):
+        return [(here, there) for here, there in zip(self.path, self.path[1:])
+                if there != here + 4 or self.mnemonic[here] in ("b", "bl")]
+
+    @cached_property
+    def stacks(self):
+        """The functions on the stack at each instruction, outermost first."""
+        stacks = [(self.function[self.path[0]],)]
+        for here, there in zip(self.path, self.path[1:]):
+            kept = {"bl": None, "blr": None, "ret": -2}.get(self.mnemonic[here], -1)
+            stacks.append(stacks[-1][:kept] + (self.function[there],))
+        return stacks
+
+    def calls(self, first=0):
+        """(depth, name) for each call and system call, from an instruction of the path on."""
+        found = []
+        for index, address in enumerate(self.path[first:], first):
+            if self.mnemonic[address] == "svc":
+                found.append((len(self.stacks[index]), "[system call]"))
+            elif self.mnemonic[address] in ("bl", "blr"):
+                found.append((len(self.stacks[index]), self.stacks[index + 1][-1]))
+        return found
+
+    def instructions_by(self, key):
+        return Counter(key[address] for address in self.path if address in key)
+
+    def line_runs(self, runs=None):
+        """Those of each line's busiest instruction."""
+        lines = Counter()
+        for address, line in self.line.items():
+            lines[line] = max(lines[line], (runs or self.runs)[address])
+        return dict(lines)
+
+    def conditional_branches(self):
+        """(file, line, taken, not taken) for each, with None if it never ran."""
+        taken = Counter(here for here, _ in self.branches)
+        return [(*self.line[at], *((taken[at], self.runs[at] - taken[at]) if self.runs[at]
+                                   else (None, None)))
+                for at, mnemonic in self.mnemonic.items() if mnemonic.startswith(CONDITIONAL)]
+
+    def entries(self):
+        """How often each function was called."""
+        called = Counter(name for _, name in self.calls())
+        return {name: called[name] + (name == "_start") for name in self.entry}
