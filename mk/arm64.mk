@@ -9,7 +9,7 @@ SYSROOT_PACKAGES := libc6-dev libstdc++-12-dev libfdt-dev libudev-dev libopencsd
 
 sysroot := $(abspath $(SYSROOT))
 sysroot_libraries := $(sysroot)/usr/lib/aarch64-linux-gnu
-CROSS_SETTINGS = CC='$(CROSS_CC) --sysroot=$(sysroot)' AR=$(CROSS_AR) \
+CROSS_SETTINGS = CC='$(CROSS_CC) --sysroot=$(sysroot)' AR=$(CROSS_AR) DISASM=0 \
 	PKG_CONFIG='PKG_CONFIG_SYSROOT_DIR=$(sysroot) \
 		PKG_CONFIG_LIBDIR=$(sysroot_libraries)/pkgconfig pkg-config'
 # No cross g++ is needed: the C++ runtime that OpenCSD wants comes from the sysroot.
@@ -17,10 +17,10 @@ CROSS_LDFLAGS = -L$(sysroot_libraries) -L$(sysroot)/usr/lib/gcc/aarch64-linux-gn
 
 .PHONY: arm64 static-arm64
 arm64: $(SYSROOT)
-	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ DISASM=0 LDFLAGS='$(CROSS_LDFLAGS)' $(BUILD)/$@/cskit
+	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ LDFLAGS='$(CROSS_LDFLAGS)' $(BUILD)/$@/cskit
 
 static-arm64: $(SYSROOT)
-	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ STATIC=1 UDEV=0 DISASM=0 \
+	$(MAKE) $(CROSS_SETTINGS) BUILD=$(BUILD)/$@ STATIC=1 UDEV=0 \
 		LDFLAGS='$(CROSS_LDFLAGS) -s -Wl,--gc-sections' $(BUILD)/$@/cskit
 
 # Fetched again only when it lacks a package.
