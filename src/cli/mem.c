@@ -121,12 +121,24 @@ static void warn_of_count(uint64_t count, const char *what)
 		warning(text);
 }
 
+static void warn_of_missing(const struct name_list *files)
+{
+	char text[1024];
+
+	text_format(text, sizeof(text),
+		    "no symbols for %s; --symfs or --image says where files are",
+		    name_list_join(files).text);
+	if (files->count)
+		warning(text);
+}
+
 static void print_warnings(const struct sampler *sampler)
 {
 	const struct mem_totals *totals = &sampler->totals;
 
 	vector_foreach_item(text, &sampler->names.library.warnings)
 		warning(text);
+	warn_of_missing(&sampler->names.missing);
 	if (totals->is_cut_off)
 		warning("the recording is cut off, or perf was killed; what it holds has been read");
 	if (sampler->names.tasks.is_incomplete)
@@ -135,9 +147,12 @@ static void print_warnings(const struct sampler *sampler)
 	warn_of_count(totals->cut_records + totals->malformed_records, "broken records left out");
 	warn_of_count(totals->lost_records, "records lost, which a longer period would prevent");
 	warn_of_count(totals->spe_gaps, "gaps in the SPE data, from a full buffer or a fault");
-	if (totals->undecoded_sources && !sampler->cpus.is_encoding_fixed)
+	warn_of_count(
+		totals->guessed_threads,
+		"samples whose thread is a guess, which recording with ts_enable=1 would prevent");
+	if (totals->undecoded_sources)
 		warning("the CPU's data sources are not known, so levels come from the event bits; "
-			"--midr names the CPU");
+			"--midr can name a CPU whose sources are the same");
 }
 
 enum exit_status mem_conclude(const struct sampler *sampler, uint64_t samples)

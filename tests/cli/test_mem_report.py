@@ -3,14 +3,17 @@
 import csv
 import io
 import json
+import os
 import random
 import shutil
+import signal
 import struct
 import subprocess
 from collections import Counter
 
 import pytest
 
+from locations import BUILD
 from mem_reports import (build_workload, gists, perf, perf_gists, report_of, require,
                          require_perf_events, samples_of)
 from synthetic import spe
@@ -208,6 +211,62 @@ def test_late_data_gets_the_thread_and_mapping_of_its_time(cskit, tmp_path):
 
     assert [(sample["tid"], sample["mapping"]) for sample in samples] == [
         (PID + number, f"/data/{number}") for number in range(5)]
+
+
+def test_context_from_outside_a_container_gives_way_to_the_switches(cskit, program, tmp_path):
+    recording = Recording()
+    recording.start(program)
+    recording.switch_to(2, PID + 2)
+    recording.sample([Access(4, program.at["counters"], 2, tid=70_000)])
+    sample, = samples_of(cskit, recording.save(tmp_path / "data"))
+
+    assert (sample["tid"], sample["data"]) == (PID + 2, "counters")
+
+
+def test_thread_without_context_or_time_is_called_a_guess(cskit, tmp_path):
+    recording = Recording()
+    recording.switch_to(0, PID)
+    recording.buffers[0] = [spe.encode(Access(4, HEAP), 0, with_context=False)]
+
+    assert "is a guess" in cskit("mem", "report", recording.save(tmp_path / "data")).stderr
+
+
+@pytest.mark.parametrize("version, asked, period", [
+    (1, 5000, "4864"), (2, 300, "1024"), (1, 1, "")])
+def test_period_is_the_one_that_the_driver_used(cskit, tmp_path, version, asked, period):
+    recording = Recording(version=version, period=asked)
+    recording.sample([Access(4, HEAP)])
+    table = cskit("mem", "report", "--format", "csv", recording.save(tmp_path / "data")).stdout
+
+    assert [row["period"] for row in csv.DictReader(io.StringIO(table))] == [period]
+
+
+def test_hostile_command_and_missing_file_stay_text(cskit, tmp_path):
+    recording = Recording()
+    recording.execute(b"\x1b[2J")
+    recording.map(b"/gone/\x1b]0;a\x07", LOAD_ADDRESS, 4096)
+    recording.sample(Access(LOAD_ADDRESS, LOAD_ADDRESS, cpu, is_store=True) for cpu in (0, 1))
+    for command in ["report", "--sharing"], ["report", "-s", "mapping,thread,pc"], ["top"]:
+        result = cskit("mem", *command, "-", stdin=recording.as_pipe())
+
+        assert "\\x1b]0;a" in result.stdout and "\x1b" not in result.stdout + result.stderr
+        assert "no symbols for /gone/\\x1b]0;a\\x07; --symfs" in result.stderr
+
+
+@pytest.mark.parametrize("command", [
+    ["report"], ["report", "--samples"], ["top"], ["top", "--json"]])
+def test_full_disk_and_closed_pipe(known, command):
+    def run_into(output):
+        with open(known) as recording:
+            result = subprocess.run([BUILD / "cskit", "mem", *command, "-"], stdin=recording,
+                                    stdout=output, stderr=subprocess.PIPE, text=True, timeout=120)
+        return result.returncode, result.stderr.removeprefix("cskit: cannot write the output: ")
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open("/dev/full", "w") as full, open(writer, "w") as closed:
+        assert run_into(full) == (3, "No space left on device\n")
+        assert run_into(closed) in [(3, "Broken pipe\n"), (-signal.SIGPIPE, "")]
 
 
 def test_fork_keeps_the_mappings_and_exec_drops_them(cskit, program, tmp_path):

@@ -157,33 +157,44 @@ def test_whole_cpus(cskit, running):
     cpu = min(os.sched_getaffinity(0))
     for thread in os.listdir(f"/proc/{running.pid}/task"):
         os.sched_setaffinity(int(thread), {cpu})
-    result = cskit("mem", "top", "--json", "-n", 1, "-d", "500ms", "--cpu", cpu, "--sort",
-                   "data,cpu", *FAULTS)
-    if "no permission" in result.stderr:
-        pytest.skip(result.stderr)
-    rows = refreshes(result)[0]["rows"]
 
-    assert {row["cpu"] for row in rows} == {cpu}
-    assert "hot_array" in {row["data"] for row in rows}
+    def rows_with_the_array():
+        result = cskit("mem", "top", "--json", "-n", 1, "-d", "200ms", "--cpu", cpu, "--sort",
+                       "data,cpu", *FAULTS)
+        if "no permission" in result.stderr:
+            pytest.skip(result.stderr)
+        rows = refreshes(result)[0]["rows"]
+        return rows if "hot_array" in {row["data"] for row in rows} else []
+
+    assert {row["cpu"] for row in eventually(rows_with_the_array)} == {cpu}
+
+
+def test_command_that_fails_is_reported(cskit, workload):
+    assert "sh exited with status 7" in cskit("mem", "top", *FAULTS, "sh", "-c", "exit 7").stderr
 
 
 def test_spe_from_a_pipe_fades_and_shows_losses():
+    """The slow samples weigh a hundredth, so they leave the tail before the row goes."""
     recording = Recording()
-    recording.sample([Access(4, HEAP)] * 100)
+    recording.sample([Access(4, HEAP)] * 200 + [Access(4, HEAP, latency=900)] * 2)
     recording.side_band(2, (1).to_bytes(8, "little") + (7).to_bytes(8, "little"))
-    with subprocess.Popen([BUILD / "cskit", "mem", "top", "--json", "-d", "20ms", "--half-life",
-                           "50ms", "-n", "1000"], stdin=subprocess.PIPE,
+    with subprocess.Popen([BUILD / "cskit", "mem", "top", "--json", "-d", "10ms", "--half-life",
+                           "100ms", "-n", "3000"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as top:
         top.stdin.write(recording.as_pipe())
         top.stdin.flush()
-        weights = []
+        rows = []
         for report in map(json.loads, top.stdout):
-            weights += [row["samples"] for row in report["rows"]]
-            if weights and not report["rows"]:
+            rows += report["rows"]
+            if rows and not report["rows"]:
                 break
+    weights = [row["samples"] for row in rows]
 
-    assert weights[0] == 100 and weights == sorted(weights, reverse=True)
-    assert (report["samples"], report["rows"], report["lost_records"]) == (100, [], 7)
+    assert weights[0] == 202 and weights == sorted(weights, reverse=True)
+    assert all(row["max_latency"] == 900 for row in rows if row["samples"] > 55)
+    assert all(row["max_latency"] == row["p99_latency"] == 4 for row in rows if row["samples"] < 45)
+    assert (report["samples"], report["rows"], report["lost_records"]) == (202, [], 7)
+    assert (report["histogram"], report["total"]["max_latency"]) == ([], None)
 
 
 @pytest.mark.parametrize("arguments, status, says", [

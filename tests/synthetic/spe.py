@@ -68,6 +68,7 @@ class Recording:
     midrs: Sequence[int] = (NEOVERSE_N1,) * 4
     version: int = 1
     with_context: bool = True
+    period: int = PERIOD
     tick: int = FIRST_TICK
     records: list[bytes] = field(default_factory=list)
     buffers: dict[int, list[bytes]] = field(default_factory=dict)
@@ -130,10 +131,10 @@ class Recording:
         return {6: _string("aarch64"), 7: struct.pack("<II", len(self.midrs), len(self.midrs)),
                 9: _string(f"0x{self.midrs[0]:016x}")}
 
-    @staticmethod
-    def _attributes() -> bytes:
+    def _attributes(self) -> bytes:
         sample_id_all = 1 << 18
-        return struct.pack("<IIQQQQQ80x", PMU_TYPE, 128, 1, PERIOD, _SAMPLE_TYPE, 0, sample_id_all)
+        return struct.pack("<IIQQQQQ80x", PMU_TYPE, 128, 1, self.period, _SAMPLE_TYPE, 0,
+                           sample_id_all)
 
     def as_pipe(self) -> bytes:
         return b"".join([

@@ -15,11 +15,10 @@
 	"have the firmware hand it over (ENABLE_SPE_FOR_NS in TF-A); a guest cannot use SPE"
 #define MOST_FOR_USERS 2 /* of perf_event_paranoid */
 
-/* The MIDR's implementer and part. Cores for which SPE is a choice of the licensee are in neither.
- */
+/* The MIDR's implementer and part. A core for which SPE is an option is in neither list. */
 #define MODEL(midr) (((midr) >> 12 & 0xff000) | ((midr) >> 4 & 0xfff))
-static const uint32_t models_with_spe[] = { 0x41d0c, 0x41d40, 0x41d49, 0x41d4f, 0x41d84,
-					    0x41d8e, 0x6dd49, 0xc0ac3, 0xc0ac4 };
+static const uint32_t models_with_spe[] = { 0x41d0c, 0x41d40, 0x41d49, 0x41d4f,
+					    0x41d84, 0x41d8e, 0x6dd49, 0xc0ac4 };
 static const uint32_t models_without_spe[] = { 0x41d03, 0x41d04, 0x41d05, 0x41d07, 0x41d08,
 					       0x41d09, 0x41d0a, 0x41d0b, 0x41d46, 0x41d80 };
 

@@ -2,6 +2,7 @@
 
 #define WORD sizeof(uint64_t)
 #define CPU_MAGIC 0x1010101010101010u
+#define PARAMETER_MIN_INTERVAL 2 /* after the MIDR and the type of the PMU */
 
 static bool is_in_range(int64_t cpu)
 {
@@ -54,6 +55,9 @@ uint32_t cpus_read_spe_header(struct sampled_cpus *cpus, struct file_map words)
 			if (is_first || cpus->encoding != source_encoding_of(word))
 				cpus_set_midr(cpus, -1, is_first ? word : 0);
 		}
+		parameters = skip_words(rest, PARAMETER_MIN_INTERVAL);
+		if (cpu.parameter_count > PARAMETER_MIN_INTERVAL && TAKE_FIELD(&parameters, word))
+			cpus->min_interval = MAX(cpus->min_interval, word);
 		rest = skip_words(rest, cpu.parameter_count);
 	}
 	return (uint32_t)header.pmu_type;

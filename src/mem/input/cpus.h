@@ -25,6 +25,7 @@ struct sampled_cpus {
 	struct sampled_cpu by_number[MAX_CPUS];
 	const struct source_encoding *encoding; /* of those without a MIDR of their own */
 	bool is_encoding_fixed;			/* by the user, for all of them */
+	uint64_t min_interval;			/* the least period; 0 if it is not known */
 };
 
 /* With a @cpu of -1, it is that of every CPU that has no other. */

@@ -6,6 +6,7 @@
 
 #include "common/number.h"
 #include "common/text.h"
+#include "mem/input/records.h"
 
 #define READ_SIZE (256 * KIB)
 #define PIPE_HEADER_SIZE 16
@@ -168,9 +169,15 @@ static int begin_spe(struct mem_recording *recording, struct file_map header,
 			event = *attr;
 	}
 	sampler->totals.has_spe = sampler->names.is_from_arm = true;
+	event.sample_period = spe_true_period(event.sample_period, sampler->cpus.min_interval);
 	sampler->spe_period = event.freq ? 0 : event.sample_period;
 	sampler_list_event(sampler, "SPE", &event);
 	return recording->whole.size ? read_ahead(recording, error) : 0;
+}
+
+static bool is_arm(const char *architecture)
+{
+	return text_starts_with(architecture, "aarch64") || text_starts_with(architecture, "arm");
 }
 
 static int take_record(struct mem_recording *recording, const struct perf_record *record,
@@ -179,7 +186,7 @@ static int take_record(struct mem_recording *recording, const struct perf_record
 	struct perf_facts *facts = &recording->reader.facts;
 	struct sampler *sampler = recording->sampler;
 
-	sampler->names.is_from_arm |= facts->architecture && facts->architecture[0] == 'a';
+	sampler->names.is_from_arm |= facts->architecture && is_arm(facts->architecture);
 	if (sampler_add_record(sampler, record, facts, error) < 0)
 		return error->code;
 	if (record->type == RECORD_AUXTRACE_INFO)

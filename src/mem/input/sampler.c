@@ -5,16 +5,7 @@
 #include "common/text.h"
 #include "perf/pmu.h"
 
-#define MISC_FORK_WAS_EARLIER BIT(13)
 #define END_OF_TIME ((struct moment){ UINT64_MAX, UINT64_MAX })
-
-enum waiting_type {
-	WAITING_SAMPLE,
-	WAITING_SPE,
-	WAITING_CHANGE, /* to the tasks */
-	WAITING_EXIT,
-	WAITING_SWITCH,
-};
 
 struct waiting {
 	enum waiting_type type;
@@ -89,23 +80,30 @@ static uint64_t time_of(const struct sampler *sampler, const struct spe_record *
 	return record->timestamp ? perf_clock_time(&sampler->clock, record->timestamp) : 0;
 }
 
-/* The record's own context is surest, then the switches on its CPU, then the ring's owner. */
-static void find_task(const struct sampler *sampler, const struct spe_record *record,
+/*
+ * The record's own context is surest, then the switches on its CPU, then the ring's owner. But a
+ * context is the host's ID for a thread, which a recording made in a container does not know.
+ */
+static void find_task(struct sampler *sampler, const struct spe_record *record,
 		      struct spe_origin origin, struct mem_sample *sample)
 {
-	const struct cpu_switch *running =
-		record->has_context ? NULL
-				    : cpus_running(&sampler->cpus, origin.cpu,
-						   sample->time ? sample->time : UINT64_MAX);
-	/* In a PID namespace the context is a stranger, but a thread's own ring tells the process.
-	 */
-	const struct task *owner =
-		origin.cpu < 0 && !tasks_find(&sampler->names.tasks, record->context)
-			? tasks_find(&sampler->names.tasks, origin.tid)
-			: NULL;
+	const struct tasks *tasks = &sampler->names.tasks;
+	const struct task *task = record->has_context ? tasks_find(tasks, record->context) : NULL;
+	const struct cpu_switch *running = NULL;
 
-	sample->pid = running ? running->pid : owner ? owner->pid : NO_TASK;
-	sample->tid = record->has_context ? record->context : running ? running->tid : origin.tid;
+	if (!task && (sample->time || !record->has_context))
+		running = cpus_running(&sampler->cpus, origin.cpu,
+				       sample->time ? sample->time : UINT64_MAX);
+	if (running) {
+		sampler->totals.guessed_threads += !sample->time;
+		sample->pid = running->pid;
+		sample->tid = running->tid;
+		return;
+	}
+	if (!task && origin.cpu < 0)
+		task = tasks_find(tasks, origin.tid);
+	sample->pid = task ? task->pid : NO_TASK;
+	sample->tid = record->has_context ? record->context : origin.tid;
 }
 
 static int give_out_spe(struct sampler *sampler, const struct spe_record *record,
@@ -226,7 +224,7 @@ static int enqueue(struct sampler *sampler, struct moment moment, struct waiting
 		       : 0;
 }
 
-static struct moment note_time(struct sampler *sampler, uint64_t time)
+struct moment sampler_note_time(struct sampler *sampler, uint64_t time)
 {
 	sampler->latest.time = MAX(sampler->latest.time, time);
 	return (struct moment){ time, sampler->latest.sequence };
@@ -266,35 +264,20 @@ int sampler_add_bare_spe(struct sampler *sampler, struct spe_decoder *decoder,
 	return 0;
 }
 
-static int add_sample(struct sampler *sampler, const struct perf_record *record,
-		      struct cskit_error *error)
+int sampler_add_sample(struct sampler *sampler, const struct mem_sample *sample,
+		       struct cskit_error *error)
 {
-	struct perf_sample raw;
-	struct mem_sample sample;
-	struct waiting *item;
+	struct waiting *item = new_waiting(WAITING_SAMPLE, 0);
 
-	if (!perf_read_sample(record, &raw)) {
-		sampler->totals.malformed_records++;
-		return 0;
-	}
-	sample = sample_from_perf(&raw);
-	if (!sample.data.address && !sample.operation) {
-		sampler->totals.other_samples++;
-		return 0;
-	}
-	if (record->attr != sampler->last_listed)
-		sampler_list_event(sampler, NULL, record->attr);
-	item = new_waiting(WAITING_SAMPLE, 0);
 	if (!item)
 		return error_no_memory(error);
-	item->sample = sample;
-	return enqueue(sampler, note_time(sampler, sample.time), item, error);
+	item->sample = *sample;
+	return enqueue(sampler, sampler_note_time(sampler, sample->time), item, error);
 }
 
-/* @build_id may be NULL. */
-static int add_task_event(struct sampler *sampler, enum waiting_type type,
-			  const struct task_event *event, const char *build_id,
-			  struct cskit_error *error)
+int sampler_add_task_event(struct sampler *sampler, enum waiting_type type,
+			   const struct task_event *event, const char *build_id,
+			   struct cskit_error *error)
 {
 	size_t name_size = event->name ? strlen(event->name) + 1 : 0;
 	size_t id_size = build_id ? strlen(build_id) + 1 : 0;
@@ -307,115 +290,5 @@ static int add_task_event(struct sampler *sampler, enum waiting_type type,
 		item->task.event.name = memcpy(item->bytes, event->name, name_size);
 	if (build_id)
 		item->task.build_id = memcpy(item->bytes + name_size, build_id, id_size);
-	return enqueue(sampler, note_time(sampler, event->time), item, error);
-}
-
-static int add_map(struct sampler *sampler, const struct task_event *map, struct perf_facts *facts,
-		   struct cskit_error *error)
-{
-	char hex[2 * MAX_BUILD_ID_BYTES + 1] = "";
-
-	/* facts_build_id() would keep a copy of each, for as long as a pipe runs. */
-	for (size_t i = 0; i < map->build_id.size; i++)
-		text_format(hex + 2 * i, 3, "%02x", map->build_id.data[i]);
-	return add_task_event(sampler, WAITING_CHANGE, map,
-			      hex[0]  ? hex
-			      : facts ? facts_build_id(facts, map)
-				      : NULL,
-			      error);
-}
-
-static int add_side_band(struct sampler *sampler, const struct perf_record *record,
-			 struct perf_facts *facts, struct cskit_error *error)
-{
-	struct mem_totals *totals = &sampler->totals;
-	struct task_event event;
-
-	if (!perf_read_task_event(record, &event)) {
-		totals->malformed_records++;
-		return 0;
-	}
-	switch (event.type) {
-	case TASK_MAP:
-		return add_map(sampler, &event, facts, error);
-	case TASK_FORK:
-		/* perf lists the mappings of a process that was there before it. */
-		if (record->misc & MISC_FORK_WAS_EARLIER)
-			event.parent_pid = event.pid;
-		return add_task_event(sampler, WAITING_CHANGE, &event, NULL, error);
-	case TASK_EXEC:
-	case TASK_RENAME:
-		return add_task_event(sampler, WAITING_CHANGE, &event, NULL, error);
-	case TASK_LOST:
-		totals->lost_records += event.length;
-		return 0;
-	case TASK_AUX:
-		note_time(sampler, event.time);
-		totals->spe_gaps +=
-			!!(event.flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL));
-		totals->spe_collisions += !!(event.flags & PERF_AUX_FLAG_COLLISION);
-		return 0;
-	default:
-		return 0;
-	}
-}
-
-/* For a task that ends, or starts to run. */
-static int add_turn(struct sampler *sampler, const struct perf_record *record,
-		    struct cskit_error *error)
-{
-	bool is_exit = record->type == PERF_RECORD_EXIT;
-	bool is_leaving = !is_exit && record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	struct file_map body = record->body;
-	struct task_event event;
-	uint32_t parent_pid;
-	bool is_whole = perf_read_origin(record, &event);
-
-	if (is_leaving && record->type == PERF_RECORD_SWITCH)
-		return 0;
-	/* A switch on the way in names the task that left. */
-	if (is_exit || is_leaving || record->type == PERF_RECORD_ITRACE_START)
-		is_whole = is_whole && TAKE_FIELD(&body, event.pid) &&
-			   (!is_exit || TAKE_FIELD(&body, parent_pid)) &&
-			   TAKE_FIELD(&body, event.tid);
-	sampler->totals.malformed_records += !is_whole;
-	return is_whole ? add_task_event(sampler, is_exit ? WAITING_EXIT : WAITING_SWITCH, &event,
-					 NULL, error)
-			: 0;
-}
-
-/* Those without a time are perf's own, and repeat the kernel's PERF_RECORD_LOST. */
-static void count_dropped_samples(struct sampler *sampler, const struct perf_record *record)
-{
-	struct file_map body = record->body;
-	struct task_event origin;
-	uint64_t count;
-
-	if (TAKE_FIELD(&body, count) && perf_read_origin(record, &origin) && origin.time)
-		sampler->totals.lost_records += count;
-}
-
-int sampler_add_record(struct sampler *sampler, const struct perf_record *record,
-		       struct perf_facts *facts, struct cskit_error *error)
-{
-	sampler->latest.sequence++;
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		return add_sample(sampler, record, error);
-	case PERF_RECORD_EXIT:
-	case PERF_RECORD_SWITCH:
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-	case PERF_RECORD_ITRACE_START:
-		return add_turn(sampler, record, error);
-	case PERF_RECORD_LOST_SAMPLES:
-		count_dropped_samples(sampler, record);
-		return 0;
-	case RECORD_TIME_CONV:
-		sampler->clock = perf_clock_of_record(record->body);
-		return 0;
-	case RECORD_FINISHED_ROUND:
-		return sampler_end_round(sampler, error);
-	default:
-		return add_side_band(sampler, record, facts, error);
-	}
+	return enqueue(sampler, sampler_note_time(sampler, event->time), item, error);
 }

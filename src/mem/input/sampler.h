@@ -1,4 +1,5 @@
-/* Takes perf's records and SPE's data as they come, and gives out named samples in time order. */
+/* Takes samples, SPE's data and news of tasks as they come, and gives out named samples in order.
+ */
 #ifndef MEM_INPUT_SAMPLER_H
 #define MEM_INPUT_SAMPLER_H
 
@@ -23,6 +24,7 @@ struct mem_totals {
 	uint64_t bad_packets, cut_records, malformed_records, lost_records;
 	uint64_t spe_gaps, spe_collisions; /* how often the kernel reported each */
 	uint64_t undecoded_sources;
+	uint64_t guessed_threads; /* of SPE samples with neither a context nor a time */
 	const struct source_encoding *encoding; /* the latest that was used, or NULL */
 	bool has_spe, is_cut_off;
 	struct sampled_event events[MAX_EVENTS_LISTED];
@@ -48,6 +50,14 @@ struct sampler {
 	struct moment last_round; /* once another round is over, nothing earlier will come */
 };
 
+enum waiting_type {
+	WAITING_SAMPLE,
+	WAITING_SPE,
+	WAITING_CHANGE, /* to the tasks */
+	WAITING_EXIT,
+	WAITING_SWITCH,
+};
+
 /* Whose ring a piece of SPE data came through. */
 struct spe_origin {
 	int32_t cpu;  /* or -1 */
@@ -62,9 +72,14 @@ DEFINE_CLEANUP(sampler);
 void sampler_list_event(struct sampler *sampler, const char *name,
 			const struct perf_event_attr *attr);
 
-/* Any record but those of AUX data. @facts, which has the build IDs, may be NULL. */
-int sampler_add_record(struct sampler *sampler, const struct perf_record *record,
-		       struct perf_facts *facts, struct cskit_error *error);
+/* Notes that a record of that @time has come, and gives its place in the order. */
+struct moment sampler_note_time(struct sampler *sampler, uint64_t time);
+int sampler_add_sample(struct sampler *sampler, const struct mem_sample *sample,
+		       struct cskit_error *error);
+/* @type is one of the last three. @build_id may be NULL. */
+int sampler_add_task_event(struct sampler *sampler, enum waiting_type type,
+			   const struct task_event *event, const char *build_id,
+			   struct cskit_error *error);
 /* @data must outlast the next flush, unless @copy. Records without a time count as @arrival's. */
 int sampler_add_spe(struct sampler *sampler, struct file_map data, bool copy,
 		    struct spe_origin origin, struct moment arrival, struct cskit_error *error);

@@ -8,6 +8,7 @@
 #define TOP_BYTE ((uint64_t)0xff << 56)
 #define BYTES_JUDGED (64 * KIB)
 #define PREFETCH_DISTANCE 512
+#define PERIOD_STEP 256
 
 enum packet_type {
 	PACKET_BAD,
@@ -120,15 +121,13 @@ static void take_address(struct spe_record *record, const struct packet *packet)
 
 static void take_operation(struct spe_record *record, const struct packet *packet)
 {
-	bool is_sve = (packet->payload & 0x0a) == 0x08;
-
 	record->has_operation = true;
 	if (packet->index != CLASS_LOAD_STORE)
 		return;
 	record->is_memory = true;
 	record->is_store = packet->payload & 1;
 	/* The extended subclass also has plain acquires and releases. */
-	record->is_atomic = !is_sve && (packet->payload & 0xe2) == 0x02 && packet->payload & 0x0c;
+	record->is_atomic = (packet->payload & 0xe2) == 0x02 && packet->payload & 0x0c;
 }
 
 /* Returns whether the packet ends the record. */
@@ -207,4 +206,9 @@ bool spe_is_plausible(struct file_map data)
 	for (size_t i = 0; i < decoder.offset; i++)
 		used += data.data[i] != 0;
 	return operations && decoder.bad_packets <= used / 4;
+}
+
+uint64_t spe_true_period(uint64_t asked, uint64_t min_interval)
+{
+	return MAX(MIN(asked, UINT32_MAX) / PERIOD_STEP * PERIOD_STEP, min_interval);
 }

@@ -40,4 +40,7 @@ static inline bool spe_is_cut_off(const struct spe_decoder *decoder)
 /* A bare buffer has no magic number, so this judges by how well its start decodes. */
 bool spe_is_plausible(struct file_map data);
 
+/* The driver silently rounds a period down to a multiple of 256, and raises it to the minimum. */
+uint64_t spe_true_period(uint64_t asked, uint64_t min_interval);
+
 #endif

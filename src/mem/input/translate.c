@@ -55,10 +55,16 @@ const struct source_encoding *source_encoding_of(uint64_t midr)
 		{ CPU_MODEL(0x41, 0xd40), &neoverse },	 /* Neoverse V1 */
 		{ CPU_MODEL(0x41, 0xd4f), &neoverse },	 /* Neoverse V2 */
 		{ CPU_MODEL(0x41, 0xd84), &neoverse },	 /* Neoverse V3 */
+		{ CPU_MODEL(0x41, 0xd83), &neoverse },	 /* Neoverse V3AE */
+		{ CPU_MODEL(0x41, 0xd4b), &neoverse },	 /* Cortex-A78C */
+		{ CPU_MODEL(0x41, 0xd4d), &neoverse },	 /* Cortex-A715 */
 		{ CPU_MODEL(0x41, 0xd81), &neoverse },	 /* Cortex-A720 */
+		{ CPU_MODEL(0x41, 0xd89), &neoverse },	 /* Cortex-A720AE */
 		{ CPU_MODEL(0x41, 0xd87), &neoverse },	 /* Cortex-A725 */
+		{ CPU_MODEL(0x41, 0xd44), &neoverse },	 /* Cortex-X1 */
 		{ CPU_MODEL(0x41, 0xd4c), &neoverse },	 /* Cortex-X1C */
 		{ CPU_MODEL(0x41, 0xd4e), &neoverse },	 /* Cortex-X3 */
+		{ CPU_MODEL(0x41, 0xd82), &neoverse },	 /* Cortex-X4 */
 		{ CPU_MODEL(0x41, 0xd85), &neoverse },	 /* Cortex-X925 */
 		{ CPU_MODEL(0x6d, 0xd49), &neoverse },	 /* Cobalt 100, an N2 */
 		{ CPU_MODEL(0xc0, 0xac3), &ampere_one }, /* AmpereOne */

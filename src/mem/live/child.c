@@ -66,7 +66,7 @@ int child_release(struct child *child, struct cskit_error *error)
 bool child_has_ended(struct child *child)
 {
 	if (!child->has_ended)
-		child->has_ended = waitpid(child->pid, NULL, WNOHANG) != 0;
+		child->has_ended = waitpid(child->pid, &child->wait_status, WNOHANG) != 0;
 	return child->has_ended;
 }
 

@@ -13,6 +13,7 @@ struct child {
 	pid_t pid;
 	int socket; /* lets it go, and brings back the errno of a failed exec */
 	bool has_ended;
+	int wait_status; /* 0 until then */
 };
 
 int child_start(struct child *child, char **command, bool is_muted, struct cskit_error *error);

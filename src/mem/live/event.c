@@ -6,10 +6,11 @@
 #include "common/cleanup.h"
 #include "common/number.h"
 #include "common/text.h"
+#include "mem/input/spe.h"
 
 #define SPE_PMU "arm_spe"
 #define SPE_PERIOD 4096
-#define SPE_PERIOD_STEP 256 /* the driver drops the low bits */
+#define SPE_LEAST_PERIOD 256
 #define HARDWARE_PERIOD 10007
 #define MOST_PRECISE 3
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
@@ -86,7 +87,7 @@ static int plan_spe(struct live_event *event, const struct live_request *request
 		{ "store_filter", filter->stores || !filter->loads },
 		{ "min_latency", filter->min_latency },
 	};
-	uint64_t period = request->period ? request->period : SPE_PERIOD, least = SPE_PERIOD_STEP;
+	uint64_t period = request->period ? request->period : SPE_PERIOD, least = SPE_LEAST_PERIOD;
 
 	array_foreach(term, terms) {
 		if (term->value &&
@@ -97,8 +98,7 @@ static int plan_spe(struct live_event *event, const struct live_request *request
 	}
 	pmu_read_number(event->pmu, "caps/min_interval", &least);
 	event->is_spe = true;
-	event->attributes.attr.sample_period =
-		MAX(MIN(period, UINT32_MAX) / SPE_PERIOD_STEP * SPE_PERIOD_STEP, least);
+	event->attributes.attr.sample_period = spe_true_period(period, least);
 	return 0;
 }
 

@@ -7,9 +7,12 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
+#include "capture/machine.h"
 #include "common/number.h"
 #include "common/text.h"
+#include "mem/input/records.h"
 #include "mem/live/child.h"
 #include "mem/live/proc.h"
 #include "perf/aux_area.h"
@@ -44,7 +47,7 @@ struct mem_live {
 	struct child child;
 	pid_t pid; /* or EVERY_TASK */
 	int pid_fd;
-	struct task_ids threads;
+	struct id_list threads;
 };
 
 void mem_live_free(struct mem_live *live)
@@ -123,8 +126,8 @@ static int open_channel(struct mem_live *live, struct live_event *event, int cpu
 	*channel = (struct channel){ .event = event, .cpu = cpu };
 	vector_foreach(tid, &live->threads) {
 		do
-			ret = channel->ring.control ? join_ring(live, channel, *tid)
-						    : open_ring(live, channel, *tid);
+			ret = channel->ring.control ? join_ring(live, channel, (pid_t)*tid)
+						    : open_ring(live, channel, (pid_t)*tid);
 		while (ret < 0 && live_event_retreat(event, ret));
 		/* The event was open, so what failed was its mapping. */
 		if (ret < 0 && !channel->ring.control && channel->ring.fd != ret)
@@ -219,7 +222,7 @@ static int choose_threads(struct mem_live *live, const struct live_request *requ
 		    : request->filter.pid ? request->filter.pid
 					  : EVERY_TASK;
 	if (request->command || live->pid == EVERY_TASK)
-		return vector_push(&live->arena, &live->threads, live->pid)
+		return vector_push(&live->arena, &live->threads, (uint32_t)live->pid)
 			       ? 0
 			       : error_no_memory(error);
 	live->pid_fd = (int)syscall(SYS_pidfd_open, live->pid, 0);
@@ -227,7 +230,9 @@ static int choose_threads(struct mem_live *live, const struct live_request *requ
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	return proc_list(&live->arena, live->pid, &live->threads) ? 0 : error_no_memory(error);
+	return list_threads(&live->arena, (uint32_t)live->pid, &live->threads)
+		       ? 0
+		       : error_no_memory(error);
 }
 
 static void tell_sampler(struct mem_live *live, const struct live_request *request)
@@ -333,11 +338,22 @@ static bool has_ended(struct mem_live *live)
 	return live->pid != EVERY_TASK && kill(live->pid, 0) < 0 && errno == ESRCH;
 }
 
+static void warn_if_failed(const struct child *child, struct image_library *library)
+{
+	if (WIFSIGNALED(child->wait_status) && WTERMSIG(child->wait_status) != SIGINT)
+		library_warn(library, "%s was ended by signal %d", child->name,
+			     WTERMSIG(child->wait_status));
+	else if (WEXITSTATUS(child->wait_status))
+		library_warn(library, "%s exited with status %d", child->name,
+			     WEXITSTATUS(child->wait_status));
+}
+
 int mem_live_read(struct mem_live *live, struct cskit_error *error)
 {
 	bool is_last = has_ended(live);
 	struct epoll_event ready[64];
 
+	warn_if_failed(&live->child, &live->sampler->names.library);
 	epoll_wait(live->epoll_fd, ready, ARRAY_SIZE(ready), 0);
 	vector_foreach_item(channel, &live->channels) {
 		if (read_records(live, channel, error) < 0)

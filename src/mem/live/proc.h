@@ -2,15 +2,11 @@
 #ifndef MEM_LIVE_PROC_H
 #define MEM_LIVE_PROC_H
 
+#include <sys/types.h>
+
 #include "mem/names/names.h"
 
-struct task_ids {
-	pid_t *items;
-	size_t count, capacity;
-};
-
-/* With a @pid of -1, these are about every process. False when memory runs out. */
-bool proc_list(struct arena *arena, pid_t pid, struct task_ids *ids);
+/* With a @pid of -1, those of every process. False when memory runs out. */
 bool proc_read_names(struct mem_names *names, pid_t pid);
 
 #endif

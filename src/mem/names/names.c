@@ -134,6 +134,8 @@ static struct image *image_of(struct mem_names *names, struct mem_object *object
 	names->library.only_arm = false;
 	if (object->image && !object->image->is_elf)
 		object->image = NULL;
+	if (!object->image && object->name[0] == '/')
+		name_list_add(&names->missing, object->name);
 	object->was_sought = true;
 	return object->image;
 }

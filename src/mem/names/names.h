@@ -2,6 +2,7 @@
 #ifndef MEM_NAMES_NAMES_H
 #define MEM_NAMES_NAMES_H
 
+#include "common/name_list.h"
 #include "mem/names/kernel.h"
 #include "mem/names/tasks.h"
 
@@ -13,6 +14,7 @@ struct mem_names {
 	struct tasks tasks;
 	struct kernel_names kernel;
 	struct regions given_code; /* for where the recording has no mapping */
+	struct name_list missing;  /* the files that were needed, and not found */
 	bool is_from_arm;
 	bool skips_code, skips_data; /* for a reader who has no use for those names */
 	void *objects;		     /* a tsearch() tree */

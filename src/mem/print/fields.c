@@ -140,7 +140,7 @@ void fields_add_stats(struct fields *fields, const struct stats *stats, const st
 
 	add(fields, "samples", FIELD_COUNT, true, whole(stats->samples));
 	add(fields, "percent", FIELD_THOUSANDTHS, total->events > 0,
-	    whole(100 * 1000 * stats->events / MAX(total->events, 1e-9)));
+	    whole(1000 * percent(stats->events, total->events)));
 	add(fields, "loads", FIELD_COUNT, true, whole(stats->loads));
 	add(fields, "stores", FIELD_COUNT, true, whole(stats->stores));
 	add(fields, "tlb_misses", FIELD_COUNT, stats->tlb_lookups > 0, whole(stats->tlb_misses));
@@ -149,6 +149,14 @@ void fields_add_stats(struct fields *fields, const struct stats *stats, const st
 	add(fields, "p50_latency", FIELD_COUNT, is_timed, stats_percentile(stats, 50));
 	add(fields, "p99_latency", FIELD_COUNT, is_timed, stats_percentile(stats, 99));
 	add(fields, "max_latency", FIELD_COUNT, is_timed, stats->worst_latency);
+}
+
+void fields_add_row_stats(struct fields *fields, const struct mem_row *row,
+			  const struct stats *total)
+{
+	fields_add_stats(fields, &row->stats, total);
+	add(fields, "period", FIELD_COUNT, row->example.period,
+	    whole(row->stats.events / MAX(row->stats.samples, FADED_AWAY)));
 }
 
 void fields_add_line(struct fields *fields, const struct shared_line *line, uint64_t line_size)

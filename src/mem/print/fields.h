@@ -32,6 +32,9 @@ void fields_add_sample(struct fields *fields, const struct mem_sample *sample);
 void fields_add_keys(struct fields *fields, const struct grouping *grouping,
 		     const struct mem_sample *example);
 void fields_add_stats(struct fields *fields, const struct stats *stats, const struct stats *total);
+/* Those, and the mean period. */
+void fields_add_row_stats(struct fields *fields, const struct mem_row *row,
+			  const struct stats *total);
 void fields_add_line(struct fields *fields, const struct shared_line *line, uint64_t line_size);
 void fields_add_access(struct fields *fields, const struct mem_sample *example, uint64_t line_size);
 

@@ -21,12 +21,14 @@ struct mem_view {
 	bool has_histogram; /* in text; JSON always has it */
 };
 
+/* The first part of the text. */
+void mem_view_print_summary(const struct mem_view *view, FILE *out);
 int mem_view_print_text(const struct mem_view *view, FILE *out, struct cskit_error *error);
 int mem_view_print_csv(const struct mem_view *view, FILE *out, struct cskit_error *error);
 int mem_view_print_json(const struct mem_view *view, bool as_line, FILE *out,
 			struct cskit_error *error);
 
-/* "SPE, 1 in 4,096 operations" */
+/* "SPE, period 4,096" */
 void describe_sampling(const struct mem_totals *totals, char *text, size_t size);
 
 struct sample_printer {

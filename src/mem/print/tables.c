@@ -7,7 +7,7 @@ static struct fields fields_of_row(const struct mem_view *view, const struct mem
 	struct fields fields = { 0 };
 
 	fields_add_keys(&fields, &view->table->grouping, &row->example);
-	fields_add_stats(&fields, &row->stats, &view->profile->total);
+	fields_add_row_stats(&fields, row, &view->profile->total);
 	return fields;
 }
 
@@ -21,7 +21,7 @@ static struct fields fields_of_access(const struct mem_view *view, const struct 
 	if (line)
 		fields_add_line(&fields, line, line_size);
 	fields_add_access(&fields, &access->example, line_size);
-	fields_add_stats(&fields, &access->stats, &view->profile->total);
+	fields_add_row_stats(&fields, access, &view->profile->total);
 	return fields;
 }
 

@@ -1,7 +1,10 @@
 #include "mem/table/stats.h"
 
+#include "common/cleanup.h"
+
 #define STEP_BITS 3
 #define STEPS (1u << STEP_BITS)
+#define LAST_BAR_END 65536
 
 static unsigned int bucket_of(uint32_t latency)
 {
@@ -20,23 +23,36 @@ static uint32_t top_of(unsigned int bucket)
 	return bucket + 1 < LATENCY_BUCKETS ? bottom_of(bucket + 1) - 1 : UINT32_MAX;
 }
 
-static bool make_buckets(struct stats *stats)
+/* Listed samples have no weights of their own, so once faded they share what is left. */
+static void add_buckets(const struct stats *stats, double sums[LATENCY_BUCKETS])
 {
-	stats->buckets = calloc(LATENCY_BUCKETS, sizeof(*stats->buckets));
-	while (stats->buckets && stats->few_count)
-		stats->buckets[stats->few[--stats->few_count]]++;
-	return stats->buckets;
+	for (unsigned int i = 0; i < stats->few_count; i++)
+		sums[stats->few[i]] += stats->timed / stats->few_count;
+	for (unsigned int i = 0; stats->buckets && i < LATENCY_BUCKETS; i++)
+		sums[i] += stats->buckets[i];
 }
 
-static inline bool count_in_bucket(struct stats *stats, unsigned int bucket, uint32_t count)
+static bool make_buckets(struct stats *stats)
 {
-	if (!stats->buckets && count == 1 && stats->few_count < ARRAY_SIZE(stats->few)) {
+	double *buckets = calloc(LATENCY_BUCKETS, sizeof(*buckets));
+
+	if (!buckets)
+		return false;
+	add_buckets(stats, buckets);
+	stats->buckets = buckets;
+	stats->few_count = 0;
+	return true;
+}
+
+static inline bool count_in_bucket(struct stats *stats, unsigned int bucket)
+{
+	if (!stats->buckets && stats->few_count < ARRAY_SIZE(stats->few)) {
 		stats->few[stats->few_count++] = (uint8_t)bucket;
 		return true;
 	}
 	if (!stats->buckets && !make_buckets(stats))
 		return false;
-	stats->buckets[bucket] += MIN(count, UINT32_MAX - stats->buckets[bucket]);
+	stats->buckets[bucket]++;
 	return true;
 }
 
@@ -53,10 +69,12 @@ bool stats_add(struct stats *stats, const struct mem_sample *sample)
 	stats->tlb_misses += one_if[sample->tlb == TLB_MISS];
 	if (sample->latency == NO_LATENCY)
 		return true;
+	if (!count_in_bucket(stats, bucket_of(sample->latency)))
+		return false;
 	stats->timed++;
 	stats->total_latency += sample->latency;
 	stats->worst_latency = MAX(stats->worst_latency, sample->latency);
-	return count_in_bucket(stats, bucket_of(sample->latency), 1);
+	return true;
 }
 
 static void add_counts(struct stats *stats, struct stats other, double factor)
@@ -73,37 +91,43 @@ static void add_counts(struct stats *stats, struct stats other, double factor)
 
 bool stats_merge(struct stats *stats, const struct stats *other)
 {
-	bool had_memory = true;
-
+	if (!stats->buckets && !other->buckets &&
+	    stats->few_count + other->few_count <= (int)ARRAY_SIZE(stats->few)) {
+		for (unsigned int i = 0; i < other->few_count; i++)
+			stats->few[stats->few_count++] = other->few[i];
+	} else if (stats->buckets || make_buckets(stats)) {
+		add_buckets(other, stats->buckets);
+	} else {
+		return false;
+	}
 	add_counts(stats, *other, 1);
 	stats->worst_latency = MAX(stats->worst_latency, other->worst_latency);
-	for (unsigned int i = 0; i < other->few_count; i++)
-		had_memory &= count_in_bucket(stats, other->few[i], 1);
-	for (unsigned int i = 0; other->buckets && i < LATENCY_BUCKETS; i++)
-		had_memory &= count_in_bucket(stats, i, other->buckets[i]);
-	return had_memory;
+	return true;
 }
 
-/* What is rounded off one bucket goes to the one below, so the shape lasts and stragglers go. */
+static void forget_latencies(struct stats *stats)
+{
+	free(TAKE(stats->buckets));
+	stats->timed = stats->total_latency = 0;
+	stats->worst_latency = stats->few_count = 0;
+}
+
+/* The worst latency is forgotten once less than half a sample is left that slow. */
 void stats_fade(struct stats *stats, double factor)
 {
-	uint32_t ceiling = 0;
-	double carried = 0;
+	double slower = 0;
 
 	add_counts(stats, *stats, factor - 1);
-	if (!stats->buckets)
+	if (stats->timed < FADED_AWAY) {
+		forget_latencies(stats);
 		return;
-	for (unsigned int i = LATENCY_BUCKETS; i--;) {
-		if (!stats->buckets[i])
-			continue;
-		carried += stats->buckets[i] * factor;
-		stats->buckets[i] = (uint32_t)(carried + 0.25);
-		carried -= stats->buckets[i];
-		if (stats->buckets[i] && !ceiling)
-			ceiling = top_of(i);
 	}
-	stats->worst_latency =
-		MIN(stats->worst_latency, MAX(ceiling, (uint32_t)whole(stats_mean(stats))));
+	for (unsigned int i = LATENCY_BUCKETS; stats->buckets && i--;) {
+		stats->buckets[i] *= factor;
+		if (slower < FADED_AWAY)
+			stats->worst_latency = MIN(stats->worst_latency, top_of(i));
+		slower += stats->buckets[i];
+	}
 }
 
 void stats_clear(struct stats *stats)
@@ -112,28 +136,14 @@ void stats_clear(struct stats *stats)
 	*stats = (struct stats){ 0 };
 }
 
-/* Returns their sum. */
-static uint64_t read_buckets(const struct stats *stats, uint32_t buckets[LATENCY_BUCKETS])
-{
-	uint64_t sum = stats->few_count;
-
-	for (unsigned int i = 0; i < LATENCY_BUCKETS; i++) {
-		buckets[i] = stats->buckets ? stats->buckets[i] : 0;
-		sum += buckets[i];
-	}
-	for (unsigned int i = 0; i < stats->few_count; i++)
-		buckets[stats->few[i]]++;
-	return sum;
-}
-
 uint32_t stats_percentile(const struct stats *stats, unsigned int percent)
 {
-	uint32_t buckets[LATENCY_BUCKETS];
-	uint64_t rank = (read_buckets(stats, buckets) * percent + 99) / 100, seen = 0;
+	double buckets[LATENCY_BUCKETS] = { 0 }, seen = 0;
 
-	for (unsigned int i = 0; rank && i < LATENCY_BUCKETS; i++) {
+	add_buckets(stats, buckets);
+	for (unsigned int i = 0; i < LATENCY_BUCKETS; i++) {
 		seen += buckets[i];
-		if (seen >= rank)
+		if (100 * seen >= percent * stats->timed)
 			return MIN(top_of(i), stats->worst_latency);
 	}
 	return stats->worst_latency;
@@ -141,21 +151,22 @@ uint32_t stats_percentile(const struct stats *stats, unsigned int percent)
 
 struct histogram stats_histogram(const struct stats *stats)
 {
+	double buckets[LATENCY_BUCKETS] = { 0 };
 	struct histogram histogram = { 0 };
-	uint32_t buckets[LATENCY_BUCKETS];
-	uint64_t left = read_buckets(stats, buckets);
 
-	for (uint32_t low = 0, next = 1; left; low = next, next *= 2) {
-		unsigned int last = bucket_of(next - 1);
-		struct latency_bar bar = { low, next - 1, 0 };
+	add_buckets(stats, buckets);
+	for (uint32_t low = 0, next = 1; low < LAST_BAR_END; low = next, next *= 2) {
+		uint32_t high =
+			next < LAST_BAR_END ? next - 1 : MAX(next - 1, stats->worst_latency);
+		double samples = 0;
 
-		for (unsigned int i = bucket_of(low); i <= last; i++)
-			bar.samples += buckets[i];
-		if (last == LATENCY_BUCKETS - 1)
-			bar.high = MAX(bar.high, stats->worst_latency);
-		if (bar.samples || histogram.count)
-			histogram.bars[histogram.count++] = bar;
-		left -= bar.samples;
+		for (unsigned int i = bucket_of(low); i <= bucket_of(high); i++)
+			samples += buckets[i];
+		if (whole(samples) || histogram.count)
+			histogram.bars[histogram.count++] =
+				(struct latency_bar){ low, high, whole(samples) };
 	}
+	while (histogram.count && !histogram.bars[histogram.count - 1].samples)
+		histogram.count--;
 	return histogram;
 }

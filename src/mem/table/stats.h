@@ -6,6 +6,7 @@
 
 /* One for each latency up to 15, then eight for each doubling. The last has all from 61,440 up. */
 #define LATENCY_BUCKETS 112
+#define FADED_AWAY 0.5 /* of a sample */
 
 /* All zeros is empty. */
 struct stats {
@@ -15,7 +16,7 @@ struct stats {
 	uint32_t worst_latency;
 	/* Most groups are small, so the buckets of their first samples are only listed. */
 	uint8_t few_count, few[11];
-	uint32_t *buckets;
+	double *buckets;
 };
 
 /* These return false when memory runs out. */
@@ -45,6 +46,11 @@ struct histogram {
 
 /* From the first bar that has samples to the last. */
 struct histogram stats_histogram(const struct stats *stats);
+
+static inline double percent(double part, double all)
+{
+	return all > 0 ? 100 * part / all : 0;
+}
 
 static inline uint64_t whole(double count)
 {

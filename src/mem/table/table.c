@@ -2,7 +2,6 @@
 
 #define FIRST_CAPACITY 64
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15u
-#define FADED_AWAY 0.5
 #define TAIL_PERCENT 99
 
 struct table_slot {
