@@ -1,9 +1,11 @@
+#include <fcntl.h>
 #include <strings.h>
 #include <termios.h>
 
 #include "cli/messages.h"
 #include "cli/signals.h"
 #include "common/number.h"
+#include "common/text.h"
 #include "smoke/format/format.h"
 
 struct smoke_arguments {
@@ -13,39 +15,80 @@ struct smoke_arguments {
 
 struct printer {
 	struct smoke_listener listener;
-	const struct smoke *smoke;
+	struct smoke *smoke;
 	const struct smoke_format *running; /* for a document, text on standard error */
 	FILE *out, *junit;
+	int out_failure, junit_failure; /* 0 or a negative errno */
 	size_t count;
 };
 
-/* The next test may hang the board, so what has been said must have left a serial port. */
-static void send_off(FILE *out)
+static void printer_clear(struct printer *printer)
 {
-	fflush(out);
-	tcdrain(fileno(out));
+	if (printer->junit)
+		fclose(printer->junit);
+}
+
+/* We are root, in what may be someone else's folder. Only /dev/stdout and the like are followed. */
+static int open_junit(struct printer *printer, const char *path, struct cskit_error *error)
+{
+	bool is_descriptor =
+		text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/");
+	int fd = open(path,
+		      O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (is_descriptor ? 0 : O_NOFOLLOW),
+		      0666);
+
+	if (fd < 0 && errno == ELOOP)
+		return error_set(error, -ELOOP, "give --junit the file itself",
+				 "%s is a symbolic link, which is not followed", path);
+	printer->junit = fd < 0 ? NULL : fdopen(fd, "w");
+	if (printer->junit)
+		return 0;
+	cleanup_close(&fd);
+	return error_system(error, -errno, "cannot write %s", path);
+}
+
+/* Returns 0 or a negative errno, and leaves the stream with no error. */
+static int flush(FILE *stream)
+{
+	int ret = fflush(stream) != 0 || ferror(stream) ? negative_errno() : 0;
+
+	clearerr(stream);
+	return ret;
+}
+
+/* The next test may hang the board, so what has been said must have left a serial port. */
+static void send_off(struct printer *printer, FILE *stream)
+{
+	int ret = flush(stream);
+
+	tcdrain(fileno(stream));
+	if (ret == 0 || stream != stdout)
+		return;
+	printer->out_failure = ret;
+	/* Nobody would hear the results. */
+	printer->smoke->is_stopped |= !printer->junit;
 }
 
 /* Written anew for each test, so that a hang leaves the rest as failures. A pipe gets the last. */
-static void write_junit(const struct printer *printer, bool is_last)
+static void write_junit(struct printer *printer, bool is_last)
 {
 	struct cskit_error unused;
 
 	if (!printer->junit || (ftruncate(fileno(printer->junit), 0) < 0 && !is_last))
 		return;
-	fseek(printer->junit, 0, SEEK_SET);
+	rewind(printer->junit);
 	smoke_as_junit.finish(printer->smoke, printer->junit, &unused);
-	fflush(printer->junit);
+	printer->junit_failure = flush(printer->junit);
 	fdatasync(fileno(printer->junit));
 }
 
 static void announce(struct smoke_listener *listener, const struct smoke_test *test)
 {
-	const struct printer *printer = (struct printer *)listener;
+	struct printer *printer = (struct printer *)listener;
 
 	write_junit(printer, false);
 	printer->running->announce(test, printer->out);
-	send_off(printer->out);
+	send_off(printer, printer->out);
 }
 
 static void conclude(struct smoke_listener *listener, const struct smoke_test *test)
@@ -53,7 +96,7 @@ static void conclude(struct smoke_listener *listener, const struct smoke_test *t
 	struct printer *printer = (struct printer *)listener;
 
 	printer->running->conclude(test, ++printer->count, printer->out);
-	send_off(printer->out);
+	send_off(printer, printer->out);
 }
 
 static const struct smoke_format *format_of(const struct cli_call *call)
@@ -65,51 +108,60 @@ static const struct smoke_format *format_of(const struct cli_call *call)
 					  : &smoke_as_text;
 }
 
-static int run_and_print(const struct cli_call *call, struct smoke *smoke,
+static int run_and_print(struct printer *printer, const struct smoke_format *format,
 			 struct cskit_error *error)
 {
-	const char *junit = ((const struct smoke_arguments *)call->arguments)->junit;
-	const struct smoke_format *format = format_of(call);
-	struct printer printer = { { announce, conclude },
-				   smoke,
-				   format->begin ? format : &smoke_as_text,
-				   .out = format->begin ? stdout : stderr };
 	AUTO_CLEAR(held_signals) signals = { 0 };
-	int ret, closed;
+	struct smoke *smoke = printer->smoke;
+	int ret;
 
 	if (signals_hold(&signals, false, error) < 0)
 		return error->code;
-	if (junit && !(printer.junit = fopen(junit, "we")))
-		return error_system(error, -errno, "cannot write %s", junit);
-	printer.running->begin(smoke, printer.out);
-	send_off(printer.out);
-	ret = smoke_run(smoke, signals.sources.interrupt_fd, &printer.listener, error);
-	if (ret == 0 && printer.running != format)
-		ret = printer.running->finish(smoke, printer.out, error);
+	printer->running->begin(smoke, printer->out);
+	send_off(printer, printer->out);
+	ret = smoke_run(smoke, signals.sources.interrupt_fd, &printer->listener, error);
+	if (ret == 0 && printer->running != format)
+		ret = printer->running->finish(smoke, printer->out, error);
 	ret = ret < 0 ? ret : format->finish(smoke, stdout, error);
-	write_junit(&printer, true);
-	closed = junit ? file_finish(printer.junit) : 0;
-	return ret == 0 && closed < 0 ? error_system(error, closed, "cannot write %s", junit) : ret;
+	send_off(printer, stdout);
+	write_junit(printer, true);
+	if (ret == 0 && printer->out_failure)
+		return error_system(error, printer->out_failure, "cannot write the output");
+	return ret;
+}
+
+static enum exit_status status_of(const struct smoke *smoke)
+{
+	if (smoke_totals(smoke).failed)
+		return STATUS_NEGATIVE;
+	vector_foreach_item(test, &smoke->tests) {
+		if (test->kind == TEST_PATH && test_has_passed(test))
+			return STATUS_OK;
+	}
+	return STATUS_SKIPPED;
 }
 
 static enum exit_status run(const struct cli_call *call)
 {
 	const struct smoke_arguments *arguments = call->arguments;
 	AUTO_CLEAR(smoke) smoke = { 0 };
-	struct smoke_totals totals;
+	const struct smoke_format *format = format_of(call);
+	bool is_document = format == &smoke_as_json || format == &smoke_as_junit;
+	AUTO_CLEAR(printer) printer = { { announce, conclude },
+					.smoke = &smoke,
+					.running = is_document ? &smoke_as_text : format,
+					.out = is_document ? stderr : stdout };
 	struct cskit_error error;
 
-	if (smoke_plan(&smoke, &arguments->options, &error) < 0 ||
-	    run_and_print(call, &smoke, &error) < 0)
+	/* The file is emptied first, so that a run that cannot start leaves no earlier results. */
+	if ((arguments->junit && open_junit(&printer, arguments->junit, &error) < 0) ||
+	    smoke_plan(&smoke, &arguments->options, &error) < 0 ||
+	    run_and_print(&printer, format, &error) < 0)
 		return failure(&error);
-	totals = smoke_totals(&smoke);
-	if (totals.failed)
-		return STATUS_NEGATIVE;
-	vector_foreach_item(test, &smoke.tests) {
-		if (test->kind == TEST_PATH && test_has_passed(test))
-			return STATUS_OK;
-	}
-	return STATUS_SKIPPED;
+	if (!printer.junit_failure)
+		return status_of(&smoke);
+	error_system(&error, printer.junit_failure, "cannot write %s", arguments->junit);
+	return failure(&error);
 }
 
 static const char *store_repeats(const char *text, void *field)

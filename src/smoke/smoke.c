@@ -1,23 +1,19 @@
 #include "smoke/smoke.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 
 #include "capture/reset.h"
 #include "capture/sysfs/journal.h"
 #include "common/clock.h"
-#include "common/files/archive.h"
 #include "common/text.h"
 #include "dtcheck/check.h"
-#include "smoke/cpu_power.h"
+#include "smoke/artifacts.h"
+#include "smoke/cpus.h"
 #include "smoke/time_limit.h"
-#include "topology/dump/dump.h"
 #include "topology/lookup.h"
 #include "topology/open.h"
 
 #define USUAL_TIMEOUT_MS 30000
-#define DUMP_NAME "board.tar.gz"
 
 static const struct smoke_test *first_to_run(const struct smoke *smoke)
 {
@@ -87,35 +83,16 @@ static int take_board(struct smoke *smoke, struct cskit_error *error)
 					       : routing_require_idle(smoke->topology, error);
 }
 
-static int save_dump(const struct smoke *smoke, struct cskit_error *error)
-{
-	const char *folder = smoke->options.artifacts;
-	AUTO(memory_tree) dump = dump_gather(smoke->topology, false, error);
-	AUTO_CLEAR(bytes) archive = { 0 };
-	AUTO_CLOSE int fd = -1;
-	int ret;
-
-	if (!dump || archive_store(dump, &archive, error) < 0)
-		return error->code;
-	if (mkdir(folder, 0700) == 0 || errno == EEXIST)
-		fd = open(folder, O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0)
-		return error_system(error, -errno, "cannot create %s", folder);
-	unlinkat(fd, DUMP_NAME, 0);
-	ret = file_save(fd, DUMP_NAME, archive.data, archive.size);
-	return ret < 0 ? error_system(error, ret, "cannot write %s/" DUMP_NAME, folder) : 0;
-}
-
 int smoke_plan(struct smoke *smoke, const struct smoke_options *options, struct cskit_error *error)
 {
 	struct smoke_test *doctor;
 
-	*smoke = (struct smoke){ .options = *options, .lock_fd = -1 };
+	*smoke = (struct smoke){ .options = *options, .lock_fd = -1, .artifacts_fd = -1 };
 	smoke->options.repeat = MAX(options->repeat, 1);
 	smoke->options.timeout_ms = options->timeout_ms ? options->timeout_ms : USUAL_TIMEOUT_MS;
 	if (read_board(smoke, error) < 0 || list_tests(smoke, error) < 0 ||
 	    (first_to_run(smoke) && take_board(smoke, error) < 0) ||
-	    (options->artifacts && save_dump(smoke, error) < 0))
+	    (options->artifacts && artifacts_open(smoke, error) < 0))
 		return error->code;
 	doctor = smoke->tests.items[0];
 	doctor->verdict = judge_findings(smoke);
@@ -241,8 +218,12 @@ int smoke_run(struct smoke *smoke, int stop_fd, struct smoke_listener *listener,
 
 void smoke_clear(struct smoke *smoke)
 {
-	if (smoke->options.repeat)
-		cleanup_close(&smoke->lock_fd);
+	bool was_planned = smoke->options.repeat;
+
+	if (!was_planned)
+		return;
+	cleanup_close(&smoke->lock_fd);
+	cleanup_close(&smoke->artifacts_fd);
 	cskit_report_free(smoke->findings);
 	cskit_topology_free(smoke->expected);
 	cskit_topology_free(smoke->topology);

@@ -74,8 +74,8 @@ struct board_part {
 };
 
 struct blame {
-	VECTOR(struct board_part)
-	suspects; /* the likeliest first; the tests cannot tell them apart */
+	/* The likeliest first; the tests cannot tell them apart. */
+	VECTOR(struct board_part) suspects;
 	VECTOR(const struct smoke_test *) tests;
 	const char *text;
 };
@@ -85,11 +85,11 @@ struct smoke {
 	struct smoke_options options;
 	struct cskit_topology *topology, *expected;
 	struct cskit_report *findings;
-	int lock_fd;
+	int lock_fd, artifacts_fd;
 	VECTOR(const struct cskit_device *) skipped, sinks; /* the TRBEs count as one sink */
 	VECTOR(struct smoke_test *) tests;
 	VECTOR(struct blame *) blames;
-	bool is_stopped; /* by a signal, or a board that hangs */
+	bool is_stopped; /* by a signal, a listener, or a board that hangs */
 };
 
 struct smoke_listener {
@@ -106,7 +106,7 @@ void smoke_clear(struct smoke *smoke);
 
 /* The steps of those. */
 int list_tests(struct smoke *smoke, struct cskit_error *error);
-/* Runs it once, in this process. */
+/* Runs it once. That changes the CPU and the folder of the process, so give it its own. */
 struct verdict try_test(const struct smoke *smoke, const struct smoke_test *test);
 /* False when memory runs out. */
 bool assign_blame(struct smoke *smoke);

@@ -2,15 +2,14 @@
 #include <poll.h>
 #include <pthread.h>
 
-#include "capture/affinity.h"
-#include "capture/output.h"
 #include "common/text.h"
-#include "smoke/cpu_power.h"
+#include "smoke/artifacts.h"
+#include "smoke/cpus.h"
 #include "smoke/judge.h"
 
 #define MARKERS_ON_A_PATH 4
 #define FIRST_WRAP_MARKERS 384
-#define MOST_WRAP_MARKERS 60000
+#define MOST_WRAP_MARKERS 48000
 #define IDLE_MS 1000
 
 struct attempt {
@@ -35,20 +34,12 @@ static struct verdict out_of_reach(int cpu)
 	return verdict_of(DIAGNOSIS_SKIPPED, "this process may not run on CPU %d", cpu);
 }
 
-static void restart_trial(struct trial *trial)
-{
-	trial_clear(trial);
-	*trial = (struct trial){ trial->smoke,	    trial->sink,	trial->cpus,
-				 trial->timestamps, trial->allows_idle, trial->wants_small_buffer,
-				 .nonce = 0 };
-}
-
 /* Every CPU sends, so that a tracer that follows the wrong one shows which. */
 static struct verdict try_path_once(struct attempt *attempt)
 {
 	struct trial *trial = &attempt->trial;
 
-	restart_trial(trial);
+	trial_restart(trial);
 	if (trial_begin(trial) < 0)
 		return refusal(trial);
 	vector_foreach_item(cpu, &attempt->smoke->topology->cpus) {
@@ -91,7 +82,7 @@ static void *send_with_the_others(void *context)
 {
 	const struct sender *sender = context;
 
-	trial_send(sender->trial, sender->cpu, 0, 0);
+	move_to_cpu(sender->cpu);
 	pthread_rwlock_rdlock(sender->gate);
 	pthread_rwlock_unlock(sender->gate);
 	trial_send(sender->trial, sender->cpu, 0, MARKERS_ON_A_PATH);
@@ -121,7 +112,7 @@ static struct verdict try_together(struct attempt *attempt)
 				   &senders[count]) == 0)
 			count++;
 	}
-	trial_send(trial, attempt->cpu, 0, 0);
+	move_to_cpu(attempt->cpu);
 	pthread_rwlock_unlock(&gate);
 	trial_send(trial, attempt->cpu, 0, MARKERS_ON_A_PATH);
 	for (size_t i = 0; i < count; i++) {
@@ -144,7 +135,7 @@ static struct verdict try_wrap(struct attempt *attempt)
 	for (unsigned int count = FIRST_WRAP_MARKERS; count <= MOST_WRAP_MARKERS; count *= 5) {
 		struct verdict unwrapped;
 
-		restart_trial(trial);
+		trial_restart(trial);
 		if (trial_begin(trial) < 0)
 			return refusal(trial);
 		trial_send(trial, attempt->cpu, 0, count);
@@ -190,15 +181,6 @@ static struct verdict judge_survival(struct attempt *attempt, const char *ordeal
 		cpu_mask_add(&verdict.guilty, attempt->cpu);
 	}
 	return verdict;
-}
-
-static void leave_cpu(int cpu)
-{
-	struct cpu_mask all, busy = { 0 };
-
-	memset(&all, 0xff, sizeof(all));
-	cpu_mask_add(&busy, cpu);
-	affinity_avoid(&all, &busy);
 }
 
 static struct verdict try_idle(struct attempt *attempt)
@@ -265,17 +247,6 @@ static bool choose_paths(struct attempt *attempt)
 	return trial->sink;
 }
 
-static void keep_capture(const struct attempt *attempt, struct verdict *verdict)
-{
-	struct cskit_error error;
-	char path[PATH_MAX];
-
-	text_format(path, sizeof(path), "%s/%s", attempt->smoke->options.artifacts,
-		    attempt->test->name);
-	if (output_save((struct output){ path, true }, &attempt->trial.files, &error) < 0)
-		text_append(verdict->reason, sizeof(verdict->reason), "; %s", error.cause);
-}
-
 struct verdict try_test(const struct smoke *smoke, const struct smoke_test *test)
 {
 	static struct verdict (*const kinds[])(struct attempt *) = {
@@ -284,6 +255,7 @@ struct verdict try_test(const struct smoke *smoke, const struct smoke_test *test
 		[TEST_IDLE] = try_idle, [TEST_HOTPLUG] = try_hotplug,
 	};
 	struct attempt attempt = { .smoke = smoke, .test = test, .trial.smoke = smoke };
+	struct cskit_error error;
 	struct verdict verdict;
 
 	if (!choose_paths(&attempt))
@@ -292,8 +264,10 @@ struct verdict try_test(const struct smoke *smoke, const struct smoke_test *test
 	verdict = kinds[test->kind](&attempt);
 	verdict.bytes = attempt.trial.bytes;
 	if (verdict.diagnosis > DIAGNOSIS_SKIPPED && smoke->options.artifacts && !test->failures &&
-	    attempt.trial.files.files.count)
-		keep_capture(&attempt, &verdict);
+	    attempt.trial.files.files.count &&
+	    artifacts_keep(smoke, test->name, &attempt.trial.files, &error) < 0)
+		text_append(verdict.reason, sizeof(verdict.reason), "; --artifacts: %s",
+			    error.cause);
 	trial_clear(&attempt.trial);
 	return verdict;
 }

@@ -4,10 +4,10 @@
 #include <sys/random.h>
 #include <time.h>
 
-#include "capture/affinity.h"
 #include "common/text.h"
 #include "decode/cursor.h"
 #include "decode/input/open.h"
+#include "smoke/cpus.h"
 
 #define SMALL_BUFFER (64 * KIB) /* a whole page of any size */
 #define MOST_STRAY_IDS 4
@@ -69,10 +69,7 @@ int trial_begin(struct trial *trial)
 
 bool trial_send(const struct trial *trial, int cpu, unsigned int first, unsigned int count)
 {
-	struct cpu_mask only = { 0 };
-
-	cpu_mask_add(&only, cpu);
-	if (affinity_set(&only) < 0)
+	if (!move_to_cpu(cpu))
 		return false;
 	for (unsigned int i = 0; i < count; i++)
 		marker_send((struct marker){ (uint16_t)cpu, (uint16_t)(first + i), trial->nonce });
@@ -176,4 +173,15 @@ void trial_clear(struct trial *trial)
 	bundle_clear(&trial->files);
 	cskit_capture_close(trial->capture);
 	arena_clear(&trial->arena);
+}
+
+void trial_restart(struct trial *trial)
+{
+	trial_clear(trial);
+	*trial = (struct trial){ .smoke = trial->smoke,
+				 .sink = trial->sink,
+				 .cpus = trial->cpus,
+				 .timestamps = trial->timestamps,
+				 .allows_idle = trial->allows_idle,
+				 .wants_small_buffer = trial->wants_small_buffer };
 }

@@ -49,5 +49,7 @@ int trial_end(struct trial *trial);
 /* NULL if no tracer of @cpu took part. */
 const struct hearing *trial_hearing(const struct trial *trial, int cpu);
 void trial_clear(struct trial *trial);
+/* Clears all but the first group, so that it can begin again. */
+void trial_restart(struct trial *trial);
 
 #endif

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from smoke_runs import (ETF, ETR, FUNNEL, REPLICATOR, TRACERS, junit_results, only, paths,
-                        report_of, smoke, tally)
+from smoke_runs import (ETF, ETR, FUNNEL, REPLICATOR, SECONDS_TO_FINISH, TRACERS, junit_results,
+                        only, paths, report_of, smoke, tally)
 
 
 def test_healthy_board_passes_everything(board):
@@ -41,9 +41,11 @@ def test_sink_that_returns_old_data(board):
 
 def test_link_that_corrupts_and_the_artifacts(board, cskit):
     with board.faults("corrupt=replicator"):
-        report = smoke(board, f"{only(0, 1, etr=True)} --artifacts /out/artifacts")
+        report = smoke(board, f"{only(0, 1, etr=True)} --artifacts /tmp/artifacts")
+    modes = board.run("find /tmp/artifacts | xargs stat -c %a; cp -r /tmp/artifacts /out").stdout
     kept = board.out / "artifacts"
 
+    assert set(modes.split()) == {"600", "700"}
     assert report.failures == dict.fromkeys(paths([0, 1], [ETR]), "corrupt")
     assert report.blamed == dict.fromkeys(report.failures, REPLICATOR)
     assert {file.name for file in kept.iterdir()} == {"board.tar.gz", *report.failures}
@@ -52,7 +54,41 @@ def test_link_that_corrupts_and_the_artifacts(board, cskit):
     assert [(source["cpu"], source["bytes"] > 0) for source in summary["sources"]] == [(1, True)]
 
 
-@pytest.mark.parametrize("fault, diagnosis", [("claimed", "enable-failed"), ("stuck-flush", "loss")])
+def test_no_link_is_followed(board):
+    path, = paths([1], [ETF])
+    board.run(f"""mkdir -p /tmp/planted /tmp/target; cd /tmp/planted
+        echo precious >../target/capture.yaml
+        ln -s ../target {path}; ln -s ../target/capture.yaml board.tar.gz""")
+    refused = [board.run(f"cskit smoke {option}") for option in (
+        "--junit /tmp/planted/board.tar.gz", f"--artifacts /tmp/planted/{path}/")]
+    with board.faults("blocked=etf"):
+        report = smoke(board, f"{only(1)} --artifacts /tmp/planted")
+
+    assert [(run.status, "symbolic link" in run.stderr) for run in refused] == 2 * [(3, True)]
+    assert "symbolic link" in report.tests[path]["reason"]
+    assert board.run("cat /tmp/target/*").stdout == "precious\n"
+
+
+@pytest.mark.parametrize("ending, says", [
+    ("--repeat 1000 >/dev/full", "the output: No space left on device"),
+    (f"--skip {FUNNEL} --junit /dev/full", "/dev/full: No space left on device"),
+    ("--repeat 1000 | true", "the output: Broken pipe"),
+], ids=["full", "full-junit", "closed-pipe"])
+def test_results_that_cannot_be_written(board, ending, says):
+    result = board.run(f"set -o pipefail; cskit smoke {ending}")
+
+    assert (result.status, result.stderr) == (3, f"cskit: cannot write {says}\n")
+
+
+def test_run_that_cannot_start_leaves_no_earlier_results(board):
+    result = board.run("echo pass >/tmp/old.xml; cskit smoke --skip etm9 --junit /tmp/old.xml; "
+                       "cat /tmp/old.xml")
+
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize("fault, diagnosis", [
+    ("claimed", "enable-failed"), ("stuck-flush", "loss")])
 def test_sink_is_suspected_before_the_link_into_it(board, fault, diagnosis):
     with board.faults(f"{fault}=etr"):
         report = smoke(board, only(1, etr=True))
@@ -86,14 +122,17 @@ def test_neither_of_two_tracers_is_blamed_for_their_skew(board):
     assert report.blame == []
 
 
-def test_tracers_that_fail_only_the_later_tests(board):
-    with board.faults("frozen-time=etm1", "lost-in-idle=etm2:300", "lost-in-hotplug=etm1"):
-        report = smoke(board, f"{only(1, 2)} --idle --hotplug")
+def test_tracer_that_fails_only_the_later_tests(board):
+    """Its CPU is kept busy until then, so that a slow run does not leave it idle too soon."""
+    with board.faults("frozen-time=etm2", "lost-in-idle=etm2:300", "lost-in-hotplug=etm2"):
+        report = report_of(board.run(f"""
+            : >/tmp/progress
+            taskset 4 sh -c 'until grep -q ^idle /tmp/progress; do :; done' &
+            cskit smoke --json {only(1, 2)} --idle --hotplug 2>/tmp/progress""", SECONDS_TO_FINISH))
 
     assert report.failures == {
-        f"timestamps.{ETF}": "bad-time", "idle.cpu-2": "loss", "hotplug.cpu-1": "loss"}
-    assert report.blamed == {
-        f"timestamps.{ETF}": TRACERS[1], "idle.cpu-2": TRACERS[2], "hotplug.cpu-1": TRACERS[1]}
+        f"timestamps.{ETF}": "bad-time", "idle.cpu-2": "loss", "hotplug.cpu-2": "loss"}
+    assert report.blamed == dict.fromkeys(report.failures, TRACERS[2])
 
 
 def test_repeat_finds_a_flaky_path(board):
@@ -117,14 +156,16 @@ def test_skipped_device_is_never_touched(board):
 
 
 def test_step_that_hangs_is_killed_and_undone(board):
+    """The path is repeated until one of its runs has been caught with the tracer on."""
     report = report_of(board.run(f"""
-        cskit smoke --json {only(1)} --timeout 2s &
-        until [ -e /dev/.cskit.journal ] && {{ read step </proc/$!/task/$!/children
-            kill -STOP $step; }}; do :; done
-        wait $!"""))
+        cskit smoke --json {only(1)} --repeat 1000 --timeout 4s &
+        until read step </proc/$!/task/$!/children
+            [ -e /dev/.cskit.journal ] && kill -STOP $step && grep -q stopped /proc/$step/status
+        do :; done
+        kill $!; wait $!""", SECONDS_TO_FINISH))
 
     assert report.status == 1
-    assert set(report.failures.values()) == {"timeout"}
+    assert report.failures[paths([1], [ETF])[0]] == "timeout"
     assert "put back" not in " ".join(report.text.split())
 
 
@@ -132,7 +173,7 @@ def test_signal_fails_what_is_left(board):
     report = report_of(board.run(f"""
         cskit smoke --json {only(1)} --repeat 1000 --junit /tmp/early.xml 2>/tmp/progress &
         until [ -e /dev/.cskit.journal ]; do sleep 0.01; done
-        cp /tmp/early.xml /out; cat /tmp/progress >&2; kill $!; wait $!"""))
+        cp /tmp/early.xml /out; cat /tmp/progress >&2; kill $!; wait $!""", SECONDS_TO_FINISH))
     path, = paths([1], [ETF])
 
     assert report.status == 1

@@ -1,7 +1,8 @@
-#include "smoke/cpu_power.h"
+#include "smoke/cpus.h"
 
 #include <fcntl.h>
 
+#include "capture/affinity.h"
 #include "common/cleanup.h"
 #include "common/text.h"
 #include "topology/read/readers.h"
@@ -30,4 +31,21 @@ int64_t cpu_deep_idle_count(int cpu)
 			return count;
 		count = MAX(count, 0) + strtoll(text.data, NULL, 10);
 	}
+}
+
+bool move_to_cpu(int cpu)
+{
+	struct cpu_mask only = { 0 };
+
+	cpu_mask_add(&only, cpu);
+	return affinity_set(&only) == 0;
+}
+
+void leave_cpu(int cpu)
+{
+	struct cpu_mask all, busy = { 0 };
+
+	memset(&all, 0xff, sizeof(all));
+	cpu_mask_add(&busy, cpu);
+	affinity_avoid(&all, &busy);
 }

@@ -1,6 +1,6 @@
-/* A CPU's idle states and hotplug, through sysfs. */
-#ifndef SMOKE_CPU_POWER_H
-#define SMOKE_CPU_POWER_H
+/* Putting a CPU to work, to sleep or offline. */
+#ifndef SMOKE_CPUS_H
+#define SMOKE_CPUS_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -9,5 +9,9 @@
 int cpu_set_online(int cpu, bool online);
 /* How often it has entered a state deeper than the first; -1 if it has none. */
 int64_t cpu_deep_idle_count(int cpu);
+
+/* These move the calling thread. False if it may not run there. */
+bool move_to_cpu(int cpu);
+void leave_cpu(int cpu);
 
 #endif
