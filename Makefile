@@ -1,14 +1,11 @@
 # docs/building.md describes the targets and the variables.
 
-VERSION := 0.1.0
-ABI := 0
+VERSION := 1.0.0
+VERSION_DATE := 2026-12-25
+ABI := 1
 
 BUILD ?= build
 CACHE ?= .cache
-PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-LIBDIR ?= $(PREFIX)/lib
-INCLUDEDIR ?= $(PREFIX)/include
 
 OPENCSD ?= 1
 UDEV ?= 1
@@ -16,10 +13,12 @@ ARCHIVE ?= 1
 ZSTD ?= 1
 DEMANGLE ?= 1
 DISASM ?= 1
+SWITCHES := OPENCSD UDEV ARCHIVE ZSTD DEMANGLE DISASM
 STATIC ?= 0
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 WARNINGS ?= -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wundef -Wvla -Wwrite-strings $(if $(WERROR),-Werror)
 
@@ -37,12 +36,12 @@ OPENCSD_LIBS := -lopencsd_c_api -lopencsd $(call if_on,STATIC,-lstdc++ -lm)
 # Only a static build links these: see src/common/lazy_library.h.
 LAZY_LIBS := -ldw -lelf $(call if_on,ARCHIVE,-larchive) -lz $(call if_on,ZSTD,-lzstd) \
 	$(call if_on,DISASM,-lcapstone)
-LIBS = $(PACKAGE_LIBS) -lfdt $(call if_on,STATIC,$(LAZY_LIBS)) \
-	$(call if_on,DEMANGLE,-liberty) $(call if_on,OPENCSD,$(OPENCSD_LIBS)) $(LDLIBS)
+UNPACKAGED_LIBS = -lfdt $(call if_on,STATIC,$(LAZY_LIBS)) $(call if_on,DEMANGLE,-liberty) \
+	$(call if_on,OPENCSD,$(OPENCSD_LIBS)) -pthread $(LDLIBS)
+LIBS = $(PACKAGE_LIBS) $(UNPACKAGED_LIBS)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc \
-	-DCSKIT_VERSION='"$(VERSION)"' -DWITH_OPENCSD=$(OPENCSD) -DWITH_UDEV=$(UDEV) \
-	-DWITH_ARCHIVE=$(ARCHIVE) -DWITH_ZSTD=$(ZSTD) -DWITH_DEMANGLE=$(DEMANGLE) \
-	-DWITH_DISASM=$(DISASM) -DSTATIC_BUILD=$(STATIC) $(PACKAGE_CFLAGS)
+	-DCSKIT_VERSION='"$(VERSION)"' $(foreach name,$(SWITCHES),-DWITH_$(name)=$($(name))) \
+	-DSTATIC_BUILD=$(STATIC) $(PACKAGE_CFLAGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fno-semantic-interposition $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
@@ -53,23 +52,37 @@ SOURCES := $(filter-out $(call if_on,UDEV,,%/live_udev.c) $(call if_on,STATIC,%/
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 CLI_OBJECTS := $(call objects_of,$(filter src/cli/%,$(SOURCES)))
 LIBRARY_OBJECTS := $(call objects_of,$(filter-out src/cli/%,$(SOURCES)))
+# For programs that run the commands, or read their tables, from a main() of their own.
+COMMAND_OBJECTS := $(filter-out %/main.o,$(CLI_OBJECTS))
+# All of the library, with every symbol visible. It is not installed.
+INTERNALS := $(BUILD)/internals.a
+EXPORTS := $(shell grep -o 'cskit_[a-z_]*' src/libcskit.map)
+SHARED_LIBRARY := libcskit.so.$(ABI)
 
 .DELETE_ON_ERROR:
-.PHONY: all install clean always
-all: $(BUILD)/cskit $(BUILD)/libcskit.a $(BUILD)/libcskit.so
+.PHONY: all clean always
+all: $(BUILD)/cskit $(BUILD)/libcskit.a $(call if_on,STATIC,,$(BUILD)/libcskit.so)
 
-$(BUILD)/cskit: $(CLI_OBJECTS) $(BUILD)/libcskit.a
+$(BUILD)/cskit: $(CLI_OBJECTS) $(INTERNALS)
 	$(LINK) $(call if_on,STATIC,-static-pie) -o $@ $^ $(LIBS)
 
-$(BUILD)/libcskit.a: $(LIBRARY_OBJECTS)
+$(INTERNALS): $(LIBRARY_OBJECTS)
 	rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/libcskit.so.$(ABI): $(LIBRARY_OBJECTS) src/libcskit.map
-	$(LINK) -shared -Wl,-soname,$(@F),--version-script=src/libcskit.map -o $@ \
-		$(LIBRARY_OBJECTS) $(LIBS)
+# What the API needs, as one object whose other symbols are local, and so cannot clash with a user's.
+$(BUILD)/libcskit.o: $(INTERNALS) src/libcskit.map
+	$(CC) -r -nostdlib $(addprefix -u ,$(EXPORTS)) -o $@ $<
+	$(OBJCOPY) $(addprefix -G ,$(EXPORTS)) $@
 
-$(BUILD)/libcskit.so: $(BUILD)/libcskit.so.$(ABI)
+$(BUILD)/libcskit.a: $(BUILD)/libcskit.o
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/$(SHARED_LIBRARY): $(BUILD)/libcskit.o
+	$(LINK) -shared -Wl,-soname,$(@F),--version-script=src/libcskit.map -o $@ $< $(LIBS)
+
+$(BUILD)/libcskit.so: $(BUILD)/$(SHARED_LIBRARY)
 	ln -sf $(<F) $@
 
 $(BUILD)/objects/%.o: %.c $(BUILD)/settings
@@ -84,14 +97,9 @@ $(BUILD)/settings: always
 	@mkdir -p $(@D)
 	@echo "$$SETTINGS" | cmp -s - $@ || echo "$$SETTINGS" >$@
 
-install: all
-	install -D -m 755 -t $(DESTDIR)$(BINDIR) $(BUILD)/cskit
-	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/libcskit.a $(BUILD)/libcskit.so.$(ABI)
-	ln -sf libcskit.so.$(ABI) $(DESTDIR)$(LIBDIR)/libcskit.so
-	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR)/cskit include/cskit/*.h
-
 clean:
 	rm -rf $(BUILD)
 
-include mk/arm64.mk mk/develop.mk mk/variants.mk tests/lab/lab.mk
+include mk/install.mk mk/arm64.mk mk/develop.mk mk/lint.mk mk/variants.mk mk/fuzz.mk \
+	tests/lab/lab.mk
 -include $(CLI_OBJECTS:.o=.d) $(LIBRARY_OBJECTS:.o=.d)

@@ -1,4 +1,4 @@
-# Trying, testing and linting. The first five targets install what they need.
+# Trying, testing and measuring. demo, lab, test and bench install what they need.
 
 # Debian's own, since that is the one that sees Debian's pytest.
 PYTHON ?= /usr/bin/python3
@@ -16,7 +16,7 @@ UNIT_SUPPORT := $(call objects_of,$(wildcard tests/unit/support/*.c))
 BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
 
-.PHONY: deps demo lab test test-full bench docs board test-programs
+.PHONY: deps demo lab test test-full bench check docs man board test-programs
 deps:
 	@scripts/install-deps build lab test consumers bench lint
 
@@ -56,46 +56,38 @@ $(KERNEL_BINDINGS):
 $(LAVA):
 	@scripts/unpack-debian "$$(dpkg --print-architecture)" $@ lava-common lava-dispatcher
 
-docs: $(BUILD)/cskit
+# The man pages are kept in the repository, since a cross build cannot run what writes them.
+MAN_SOURCE := docs/man
+man: $(BUILD)/manual
+	$< $(MAN_SOURCE)
+	awk -f packaging/library-manual.awk $(HEADERS) >$(MAN_SOURCE)/libcskit.3
+
+docs: $(BUILD)/cskit man
 	$< explain --format markdown >docs/rules.md
 	$< topology --format svg tests/lab/boards/disabled-tpiu.dts >docs/topology.svg
 
+$(BUILD)/manual: $(BUILD)/objects/packaging/manual.o $(COMMAND_OBJECTS) $(INTERNALS)
+	$(LINK) -o $@ $^ $(LIBS)
+
+# The unit tests alone, which need only cmocka. EMULATOR runs those of a cross build.
+check: $(UNIT_TESTS)
+	@for program in $^; do $(EMULATOR) $$program || exit; done
+
 board: arm64 static-arm64 lab-parts
-test-programs: $(UNIT_TESTS) $(EXAMPLES) $(LAVA) variants
+test-programs: $(UNIT_TESTS) $(EXAMPLES) $(BUILD)/manual $(LAVA) variants
 
 .SECONDARY: $(UNIT_SUPPORT) $(call objects_of,$(wildcard tests/unit/test_*.c))
-$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libcskit.a
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(INTERNALS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 
-$(BUILD)/bench/%: tests/bench/%.c tests/bench/mapped.h $(BUILD)/libcskit.a
+$(BUILD)/bench/%: tests/bench/%.c tests/bench/mapped.h $(INTERNALS)
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -o $@ $< $(BUILD)/libcskit.a $(LIBS)
+	$(COMPILE) $(LDFLAGS) -o $@ $< $(INTERNALS) $(LIBS)
 
 # Like a user's program, an example sees only the public headers and the exported symbols.
 $(BUILD)/examples/%: examples/%.c $(BUILD)/libcskit.so
 	@mkdir -p $(@D)
 	$(LINK) -std=c11 $(WARNINGS) -Iinclude -o $@ $< -L$(BUILD) -lcskit '-Wl,-rpath,$$ORIGIN/..'
 
--include $(wildcard $(BUILD)/objects/tests/*/*.d $(BUILD)/objects/tests/unit/*/*.d)
-
-C_FILES = $(shell find $(wildcard src include examples tests) -name '*.[ch]')
-SHELL_FILES = $(shell grep -rIl '^\#!.*sh$$' .ci scripts tests)
-TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
-
-.PHONY: lint format $(TIDY_TARGETS)
-lint:
-	@clang-format --dry-run --Werror $(C_FILES)
-	shellcheck $(SHELL_FILES)
-	$(PYTHON) -m flake8 tests
-	$(PYTHON) -m mypy
-	@$(MAKE) -s $(PARALLEL) --keep-going $(TIDY_TARGETS)
-
-# The analyzer's own budget for a function, 225000 steps, makes the lint ten times as slow.
-ANALYZER_STEPS ?= 20000
-$(TIDY_TARGETS): tidy/%:
-	@report=$$(clang-tidy --quiet $* -- $(SOURCE_FLAGS) -Xclang -analyzer-config \
-		-Xclang max-nodes=$(ANALYZER_STEPS) 2>&1) || { echo "$$report"; exit 1; }
-
-format:
-	@clang-format -i $(C_FILES)
+-include $(wildcard $(addprefix $(BUILD)/objects/,packaging/*.d tests/*/*.d tests/*/*/*.d))

@@ -120,7 +120,7 @@ static const char *store_stop_event(const char *text, void *field)
 const struct option_row capture_options[] = {
 	{ "cpu", 'c', "LIST", store_cpus, FIELD(cpus),
 	  "trace these CPUs, such as 0-3,6; the default is every CPU that can be traced" },
-	{ "sink", 's', "NAME", store_string, FIELD(sink),
+	{ "sink", 's', "SINK", store_string, FIELD(sink),
 	  "collect the trace in this sink; the default is the best one that the CPUs reach" },
 	{ "buffer-size", 'b', "SIZE", store_size, FIELD(buffer_size),
 	  "size of an ETR's or TRBE's buffer, such as 16M" },

@@ -101,6 +101,12 @@ const struct cli_command capture_command = {
 		"puts the board back as it was, also when it is interrupted. COMMAND is pinned "
 		"to the traced CPUs; its status is reported, but does not become cskit's. "
 		"Exits with 1 if the trace holds nothing. Needs root.",
+	.examples = {
+		{ "Trace a program", "cskit capture -o trace -- ./program" },
+		{ "Trace the kernel on one CPU", "cskit capture --kernel --cpu 1 --duration 100ms -o trace" },
+		{ "Keep the moments before a program crashes", "cskit capture --stop-on crash -o crash.tar.gz -- ./program" },
+	},
+	.guide = "capture.md",
 	.formats = { "text", "json" },
 	CLI_OPTIONS(capture_options, struct capture_request),
 	.most_operands = ANY_OPERANDS,

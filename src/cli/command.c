@@ -3,13 +3,10 @@
 #include <getopt.h>
 #include <strings.h>
 
+#include "cli/help.h"
 #include "cli/messages.h"
 #include "common/cleanup.h"
-#include "common/terminal.h"
 #include "common/text.h"
-
-#define MAX_OPTIONS 32
-#define HELP_COLUMN 26
 
 /* What getopt_long() returns for options without a letter. */
 enum {
@@ -53,17 +50,6 @@ static void fill_tables(const struct cli_command *command, struct getopt_tables 
 	}
 }
 
-static void list_formats(const struct cli_command *command, char *text, size_t size)
-{
-	text[0] = '\0';
-	for (const char *const *format = command->formats; *format; format++)
-		text_append(text, size, "%s%s",
-			    format == command->formats ? ""
-			    : format[1]		       ? ", "
-						       : " or ",
-			    *format);
-}
-
 static enum exit_status take_format(struct cli_call *call, const char *name)
 {
 	char choices[64];
@@ -74,7 +60,7 @@ static enum exit_status take_format(struct cli_call *call, const char *name)
 			return STATUS_OK;
 		}
 	}
-	list_formats(call->command, choices, sizeof(choices));
+	cli_list_formats(call->command, choices, sizeof(choices));
 	return usage_error(call->command, "--format takes %s, not '%s'", choices, name);
 }
 
@@ -114,15 +100,12 @@ enum exit_status cli_run(const struct cli_command *command, int argc, char **arg
 	struct cskit_error error;
 	int key;
 
-	array_foreach(inner, command->subcommands) {
-		if (*inner && argc > 1 && text_equal(strchr((*inner)->name, ' ') + 1, argv[1]))
-			return cli_run(*inner, argc - 1, argv + 1);
-	}
 	if (!arguments) {
 		error_no_memory(&error);
 		return failure(&error);
 	}
 	fill_tables(command, &tables);
+	optind = 0; /* starts afresh */
 	while ((key = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1) {
 		if (key == KEY_HELP) {
 			cli_print_help(command, stdout);
@@ -139,36 +122,11 @@ enum exit_status cli_run(const struct cli_command *command, int argc, char **arg
 	return command->run(&call);
 }
 
-static void print_option(FILE *out, const struct option_row *option)
+const char *cli_last_word(const struct cli_command *command)
 {
-	char spelling[64], lead[64];
+	const char *space = strrchr(command->name, ' ');
 
-	text_format(spelling, sizeof(spelling), "%c%c%c --%s%s%s", option->letter ? '-' : ' ',
-		    option->letter ? option->letter : ' ', option->letter ? ',' : ' ', option->name,
-		    option_needs_value(option) ? " " : "", option->value ? option->value : "");
-	text_format(lead, sizeof(lead), "  %-*s ", HELP_COLUMN - 3, spelling);
-	terminal_paragraph(out, lead, HELP_COLUMN, "%s", option->help);
-}
-
-void cli_print_help(const struct cli_command *command, FILE *out)
-{
-	char formats[64];
-	const struct option_row common[] = {
-		{ .name = "format", .value = "NAME", .help = formats },
-		{ .name = "json", .help = "the same as --format json" },
-		{ .name = "help", .letter = 'h', .help = "show this help" },
-	};
-
-	list_formats(command, formats, sizeof(formats));
-	fprintf(out, "Usage: cskit %s %s\n\n", command->name, command->usage);
-	terminal_paragraph(out, "", 0, "%s", command->description);
-	fputs("\nOptions:\n", out);
-	for (size_t row = 0; row < command->option_count; row++)
-		print_option(out, &command->options[row]);
-	array_foreach(option, common) {
-		if (command->formats[1] || option->letter)
-			print_option(out, option);
-	}
+	return space ? space + 1 : command->name;
 }
 
 bool cli_wants(const struct cli_call *call, const char *format)

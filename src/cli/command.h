@@ -1,4 +1,4 @@
-/* A command is a row: parsing and --help read the same tables. */
+/* A command is a row: parsing, --help, the man pages and completion read the same tables. */
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
@@ -16,6 +16,8 @@ enum exit_status {
 	STATUS_SKIPPED = 77, /* nothing to test */
 };
 
+#define MAX_OPTIONS 32
+
 struct cli_call {
 	const struct cli_command *command;
 	void *arguments; /* zeroed, then filled in by the options */
@@ -27,11 +29,17 @@ struct cli_call {
 
 #define ANY_OPERANDS SIZE_MAX
 
+struct cli_example {
+	const char *purpose, *line;
+};
+
 struct cli_command {
 	const char *name;
 	const char *summary;
 	const char *usage; /* what follows the name */
 	const char *description;
+	struct cli_example examples[4];
+	const char *guide;	/* its page in docs/ */
 	const char *formats[6]; /* the first is the default */
 	const struct option_row *options;
 	size_t option_count, arguments_size;
@@ -44,14 +52,11 @@ struct cli_command {
 #define CLI_OPTIONS(table, type)                                                                   \
 	.options = (table), .option_count = ARRAY_SIZE(table), .arguments_size = sizeof(type)
 
-extern const struct cli_command capture_command, decode_command, diff_command, doctor_command,
-	dtcheck_command, dump_command, explain_command, export_command, mem_command, reset_command,
-	smoke_command, topology_command;
-
-/* @argv starts with the command's name. */
+/* @argv starts with the last word of the command's name. */
 enum exit_status cli_run(const struct cli_command *command, int argc, char **argv);
-void cli_print_help(const struct cli_command *command, FILE *out);
 
+/* "top", for "mem top". */
+const char *cli_last_word(const struct cli_command *command);
 bool cli_wants(const struct cli_call *call, const char *format);
 
 #endif

@@ -167,6 +167,12 @@ const struct cli_command decode_command = {
 		"Decodes TRACE: a folder that 'cskit capture' wrote, any other Arm snapshot "
 		"folder, a perf.data, or a bare buffer as from 'cat /dev/tmc_etr0'. Exits with 1, and says "
 		"why, if nothing can be decoded or nothing is selected.",
+	.examples = {
+		{ "See how much was traced, and what was lost", "cskit decode trace" },
+		{ "See the last calls before the end", "cskit decode --view calls --last 50 trace" },
+		{ "Profile perf's recording, with a copy of the board's files", "cskit decode --view profile --symfs rootfs perf.data" },
+	},
+	.guide = "decode.md",
 	.formats = { "text", "json" },
 	CLI_OPTIONS(options, struct decode_arguments),
 	.most_operands = 1,

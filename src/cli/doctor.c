@@ -32,6 +32,11 @@ const struct cli_command doctor_command = {
 		       "in a dump of one, and follows each absence to its cause. It also runs "
 		       "dtcheck's rules, and shows which CPU can reach which sink. It sees more as "
 		       "root. No CoreSight register is touched. Exits with 1 if there are errors.",
+	.examples = {
+		{ "Examine this machine, once late drivers have had their time", "cskit doctor --wait 30s" },
+		{ "Examine somebody else's", "cskit doctor board.tar.gz" },
+	},
+	.guide = "doctor.md",
 	.formats = { "text", "json", "sarif" },
 	CLI_OPTIONS(options, struct check_arguments),
 	.most_operands = ANY_OPERANDS,

@@ -78,6 +78,11 @@ const struct cli_command dump_command = {
 		"that they give the same answers anywhere: the device tree, the CoreSight "
 		"parts of sysfs, and the kernel's related messages. It holds no trace and no "
 		"memory contents. No CoreSight register is touched.",
+	.examples = {
+		{ "Save this machine", "cskit dump -o board.tar.gz" },
+		{ "Fetch it from a board", "ssh root@board cskit dump >board.tar.gz" },
+	},
+	.guide = "dump.md",
 	.formats = { "tar.gz" },
 	CLI_OPTIONS(options, struct dump_arguments),
 	.run = run,

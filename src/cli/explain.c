@@ -21,6 +21,10 @@ const struct cli_command explain_command = {
 	.summary = "say what a finding means and how to fix it",
 	.usage = "[OPTION...] [RULE]",
 	.description = "Describes RULE, the name in brackets in a finding, or lists all the rules.",
+	.examples = {
+		{ "Describe one rule", "cskit explain cpu-duplicate" },
+	},
+	.guide = "rules.md",
 	.formats = { "text", "json", "markdown" },
 	.most_operands = 1,
 	.run = run,

@@ -346,6 +346,11 @@ const struct cli_command export_command = {
 		"Writes what ran in another tool's format. Several traces are added up, except "
 		"for perfetto and snapshot. Exits with 1, and says why, if there is nothing to "
 		"export.",
+	.examples = {
+		{ "Draw a flame graph", "cskit export --to folded trace | flamegraph.pl >trace.svg" },
+		{ "Add up the coverage of two runs", "cskit export --to lcov -o coverage.info trace1 trace2" },
+	},
+	.guide = "export.md",
 	.formats = { "text" },
 	CLI_OPTIONS(options, struct export_arguments),
 	.most_operands = ANY_OPERANDS,

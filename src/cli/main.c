@@ -1,24 +1,9 @@
-#include "cli/command.h"
+#include "cli/commands.h"
+#include "cli/completion.h"
+#include "cli/help.h"
 #include "cli/messages.h"
 #include "common/file.h"
 #include "common/text.h"
-
-static const struct cli_command *const commands[] = {
-	&dtcheck_command, &topology_command, &doctor_command, &dump_command,
-	&diff_command,	  &capture_command,  &reset_command,  &smoke_command,
-	&decode_command,  &export_command,   &mem_command,    &explain_command,
-};
-
-static void print_overview(FILE *out)
-{
-	fputs("Usage: cskit COMMAND [OPTION...] [ARGUMENT...]\n\n"
-	      "Checks, captures and decodes Arm CoreSight trace.\n\n"
-	      "Commands:\n",
-	      out);
-	array_foreach(command, commands)
-		fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
-	fputs("\n'cskit COMMAND --help' describes one, and 'cskit --version' this build.\n", out);
-}
 
 static void print_version(void)
 {
@@ -27,34 +12,38 @@ static void print_version(void)
 	       WITH_DISASM);
 }
 
-static enum exit_status dispatch(int argc, char **argv)
+/* @words are those after "cskit". */
+static enum exit_status dispatch(char **words, int count)
 {
-	bool wants_help = argc > 1 && (text_equal(argv[1], "help") || text_equal(argv[1], "-h") ||
-				       text_equal(argv[1], "--help"));
-	const char *name = argc > 1 ? argv[wants_help ? 2 : 1] : NULL;
+	bool wants_help = count && (text_equal(words[0], "help") || text_equal(words[0], "-h") ||
+				    text_equal(words[0], "--help"));
+	const struct cli_command *command;
+	int length;
 
-	if (!name) {
-		print_overview(wants_help ? stdout : stderr);
+	if (count == wants_help) {
+		cli_print_overview(wants_help ? stdout : stderr);
 		return wants_help ? STATUS_OK : STATUS_USAGE;
 	}
-	if (text_equal(name, "--version")) {
+	if (text_equal(words[0], "--version")) {
 		print_version();
 		return STATUS_OK;
 	}
-	array_foreach(command, commands) {
-		if (!text_equal(name, (*command)->name))
-			continue;
-		if (!wants_help)
-			return cli_run(*command, argc - 1, argv + 1);
-		cli_print_help(*command, stdout);
+	if (text_equal(words[0], "--complete")) {
+		complete(words + 1, count - 1, stdout);
 		return STATUS_OK;
 	}
-	return usage_error(NULL, "unknown command '%s'", name);
+	command = cli_find(words + wants_help, &length);
+	if (!command)
+		return usage_error(NULL, "unknown command '%s'", words[wants_help]);
+	if (!wants_help)
+		return cli_run(command, count - (length - 1), words + (length - 1));
+	cli_print_help(command, stdout);
+	return STATUS_OK;
 }
 
 int main(int argc, char **argv)
 {
-	enum exit_status status = dispatch(argc, argv);
+	enum exit_status status = dispatch(argv + 1, MAX(argc - 1, 0));
 	struct cskit_error error;
 	int ret = file_finish(stdout);
 

@@ -192,6 +192,7 @@ const struct cli_command mem_command = {
 		"Profiling Extension (SPE), or of any perf event that records an address. "
 		"'cskit mem report' reads a recording, and 'cskit mem top' shows the same "
 		"tables live. Each has its own --help.",
+	.guide = "mem.md",
 	.formats = { "text" },
 	.most_operands = ANY_OPERANDS,
 	.runs_program = true,

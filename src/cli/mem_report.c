@@ -97,11 +97,17 @@ static const struct option_row options[] = {
 
 const struct cli_command mem_report_command = {
 	.name = "mem report",
+	.summary = "show which data addresses a recording has, and their latency",
 	.usage = "[OPTION...] INPUT",
 	.description = "Shows which data was accessed, from where, and at what latency. INPUT is a "
 		       "perf.data file, a bare SPE buffer, or - for standard input. Record it with "
 		       "'perf record -e arm_spe// -d', 'perf mem record', or 'perf record -d' and "
 		       "another event that has addresses. Exits with 1 if it has no such sample.",
+	.examples = {
+		{ "See which code touches which variable", "cskit mem report --sort data,code perf.data" },
+		{ "Look for false sharing", "cskit mem report --sharing perf.data" },
+	},
+	.guide = "mem.md",
 	.formats = { "text", "json", "csv" },
 	CLI_OPTIONS(options, struct report_arguments),
 	.most_operands = 1,

@@ -99,12 +99,18 @@ static const struct option_row options[] = {
 
 const struct cli_command mem_top_command = {
 	.name = "mem top",
+	.summary = "show live which data addresses are accessed",
 	.usage = "[OPTION...] [- | [--] COMMAND...]",
 	.description =
 		"Shows live which data is being accessed. It samples COMMAND, the process that "
 		"--pid names, or else every process; or it reads 'perf record -d --no-buffering "
 		"-o -' from standard input. On a terminal, ? lists the keys. JSON is one line "
 		"for each refresh.",
+	.examples = {
+		{ "Watch a process's slow loads, with SPE", "cskit mem top --pid 1234 --loads --min-latency 50" },
+		{ "Watch a program's page faults, on any machine", "cskit mem top --event page-faults -- ./program" },
+	},
+	.guide = "mem.md",
 	.formats = { "text", "json" },
 	CLI_OPTIONS(options, struct top_arguments),
 	.most_operands = ANY_OPERANDS,

@@ -73,6 +73,7 @@ const struct cli_command reset_command = {
 		"Stops the tracers that a killed capture started, frees its buffers, and puts "
 		"back the settings in its journal. That drops its trace; to keep it, first "
 		"copy the sink's file in /dev. Needs root.",
+	.guide = "capture.md",
 	.formats = { "text", "json" },
 	CLI_OPTIONS(options, struct reset_arguments),
 	.run = run,

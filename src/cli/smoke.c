@@ -213,6 +213,11 @@ const struct cli_command smoke_command = {
 		"tracers at once, through a wrap, and with timestamps. It names the part that "
 		"the failing paths share, and leaves the board as it found it. Exits with 1 if a "
 		"test fails, and with 77 if there is nothing to test. Needs root.",
+	.examples = {
+		{ "Test a new board", "cskit smoke" },
+		{ "Test it in a lab, where missing hardware is a failure", "cskit smoke --require --format tap --junit smoke.xml" },
+	},
+	.guide = "smoke.md",
 	.formats = { "text", "json", "tap", "junit", "lava" },
 	CLI_OPTIONS(options, struct smoke_arguments),
 	.run = run,

@@ -108,6 +108,12 @@ const struct cli_command topology_command = {
 		"Shows the CoreSight graph of BOARD, with the faults that dtcheck finds and a "
 		"perf command for each sink. " BOARD_FORMS " There it also shows what has "
 		"probed. No CoreSight register is touched.",
+	.examples = {
+		{ "Show the running machine's devices", "cskit topology" },
+		{ "Draw a tree", "cskit topology --format svg board.dtb >board.svg" },
+		{ "Write down what the board has, for --expect", "cskit topology --format yaml >board.yaml" },
+	},
+	.guide = "topology.md",
 	.formats = { "text", "json", "dot", "svg", "yaml" },
 	CLI_OPTIONS(options, struct topology_arguments),
 	.most_operands = 1,

@@ -12,7 +12,7 @@ static const struct register_file {
 	{ "ETMCCER", "mgmt/etmccer", false },
 	{ "ETMIDR", "mgmt/etmidr", false },
 	{ "ETMTRACEIDR", "traceid", false },
-	{ NULL },
+	{ 0 },
 }, etm4_files[] = {
 	{ "TRCCONFIGR", "mgmt/trcconfig", false },
 	{ "TRCTRACEIDR", "mgmt/trctraceid", false },
@@ -27,7 +27,7 @@ static const struct register_file {
 	{ "TRCIDR11", "trcidr/trcidr11", true },
 	{ "TRCIDR12", "trcidr/trcidr12", true },
 	{ "TRCIDR13", "trcidr/trcidr13", true },
-	{ NULL },
+	{ 0 },
 };
 
 static const char *type_of(const struct cskit_device *tracer, const struct snapshot_source *source)

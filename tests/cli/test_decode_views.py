@@ -144,7 +144,7 @@ def test_progress_is_only_for_a_terminal():
 
 
 def decode_without_opencsd(*arguments):
-    return subprocess.run([BUILD / "no-opencsd/cskit", "decode", *arguments],
+    return subprocess.run([BUILD / "minimal/cskit", "decode", *arguments],
                           capture_output=True, text=True)
 
 

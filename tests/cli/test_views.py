@@ -241,7 +241,7 @@ def test_names_stay_text(cskit, copy):
 
 
 def test_build_without_capstone_names_its_switch():
-    result = subprocess.run([BUILD / "no-opencsd/cskit", "decode", "--view=insns", "-n1", SAMPLE],
+    result = subprocess.run([BUILD / "minimal/cskit", "decode", "--view=insns", "-n1", SAMPLE],
                             capture_output=True, text=True)
 
     assert rows(result)[0].split() == ["etm1", "0x100001fc", "_start+0x8", "d4000001"]

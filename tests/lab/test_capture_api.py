@@ -17,7 +17,7 @@ STEPS_FROM_27 = 111
 @pytest.fixture(scope="module", autouse=True)
 def installed(healthy):
     shutil.copytree(EXAMPLES, healthy.out / "api/examples")
-    shutil.copy(BUILD / "arm64/libcskit.so.0", healthy.out / "api")
+    shutil.copy(BUILD / "arm64/libcskit.so.1", healthy.out / "api")
     assert healthy.run("cp -r /out/api /tmp").status == 0
     yield
     healthy.run("rm -r /out/api /tmp/api")

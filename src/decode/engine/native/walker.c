@@ -226,7 +226,7 @@ static void enter_context(struct walker *walker, const struct packet_context *co
 	add_event(walker, (struct cskit_event){ .type = CSKIT_EVENT_CONTEXT,
 						.context = { (int64_t)state->ids.context_id - 1,
 							     (int64_t)state->ids.vmid - 1, -1,
-							     (int8_t)context->exception_level } });
+							     (int8_t)context->exception_level, 0 } });
 	block_cache_select(&walker->blocks, walker->collector->code, state->spaces);
 }
 

@@ -1,0 +1,1 @@
+"""Fuzz targets, their first inputs, and what they have found."""

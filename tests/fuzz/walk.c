@@ -1,0 +1,11 @@
+/* The native engine's speculation and instruction walk, over any code. */
+#include "support/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_CLEAR(fuzzed_stream) stream = { 0 };
+
+	if (stream_open(&stream, data, size, ENGINE_NATIVE))
+		stream_decode(&stream);
+	return 0;
+}

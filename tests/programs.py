@@ -1,0 +1,20 @@
+"""Running programs that must succeed."""
+
+import os
+import subprocess
+
+from locations import REPOSITORY
+
+
+def output_of(*command, stdin="", env=None, cwd=None):
+    """@env adds to the environment."""
+    result = subprocess.run(list(map(str, command)), input=stdin, env={**os.environ, **(env or {})},
+                            cwd=cwd, capture_output=True, text=True, errors="replace")
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
+    return result.stdout
+
+
+def make(*arguments, env=None, cwd=REPOSITORY):
+    """As from a shell: what was given to the make that runs the tests is not passed on."""
+    return output_of("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "-s",
+                     f"-j{os.cpu_count()}", *arguments, env=env, cwd=cwd)
