@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 
 #include "capture/advice.h"
-#include "cli/decode.h"
 #include "cli/messages.h"
+#include "cli/reading.h"
 #include "common/terminal.h"
 #include "common/text.h"
 #include "decode/input/open.h"

@@ -1,5 +1,3 @@
-#include "cli/decode.h"
-
 #include <strings.h>
 
 #include "cli/messages.h"
@@ -57,22 +55,6 @@ static const char *store_key(const char *text, void *field)
 		}
 	}
 	return "function, line, file or image";
-}
-
-int count_trace(struct summary *summary, unsigned int threads, struct cskit_error *error)
-{
-	AUTO_CLEAR(progress) progress;
-
-	progress_watch(&progress, summary);
-	return summary_count_all(summary, threads, error);
-}
-
-void print_decode_warnings(const struct summary *summary)
-{
-	vector_foreach_item(text, &summary->trace->library.warnings)
-		warning(text);
-	vector_foreach_item(text, &summary->warnings)
-		warning(text);
 }
 
 static int print_summary(struct summary *summary, uint64_t threads, bool as_json,

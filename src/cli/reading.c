@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "cli/decode.h"
 #include "cli/messages.h"
 #include "topology/device.h"
 #include "topology/registers.h"
@@ -67,6 +66,22 @@ int reading_open(struct reading *reading, const char *path,
 	if (arguments->clock_hz > 0)
 		reading->trace->clock_hz = arguments->clock_hz;
 	return walk_begin(&reading->walk, &reading->summary, &arguments->selection, error);
+}
+
+int count_trace(struct summary *summary, unsigned int threads, struct cskit_error *error)
+{
+	AUTO_CLEAR(progress) progress;
+
+	progress_watch(&progress, summary);
+	return summary_count_all(summary, threads, error);
+}
+
+void print_decode_warnings(const struct summary *summary)
+{
+	vector_foreach_item(text, &summary->trace->library.warnings)
+		warning(text);
+	vector_foreach_item(text, &summary->warnings)
+		warning(text);
 }
 
 enum exit_status reading_judge(struct reading *reading, bool was_walked)

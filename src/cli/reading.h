@@ -63,6 +63,10 @@ int reading_open(struct reading *reading, const char *path,
 enum exit_status reading_judge(struct reading *reading, bool was_walked);
 void reading_clear(struct reading *reading);
 
+/* summary_count_all(), showing progress on a terminal. */
+int count_trace(struct summary *summary, unsigned int threads, struct cskit_error *error);
+void print_decode_warnings(const struct summary *summary);
+
 /* Saves a long listing most of its system calls. For one stream only, before it is used. */
 void buffer_output(FILE *out);
 

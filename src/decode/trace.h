@@ -25,6 +25,17 @@ enum protocol {
 	PROTOCOL_STM,
 };
 
+/* As a snapshot spells it. NULL for an unknown one. */
+static inline const char *protocol_type(enum protocol protocol)
+{
+	static const char *const types[] = {
+		[PROTOCOL_ETM3] = "ETM3", [PROTOCOL_PTM] = "PTM1", [PROTOCOL_ETM4] = "ETM4",
+		[PROTOCOL_ETE] = "ETE",	  [PROTOCOL_STM] = "STM",
+	};
+
+	return types[protocol];
+}
+
 enum core_profile {
 	PROFILE_A,
 	PROFILE_R,
@@ -92,12 +103,14 @@ struct trace_source {
 	const struct address_space *code; /* for when the thread is not known */
 };
 
+static inline bool source_is_v4(const struct trace_source *source)
+{
+	return source->config.protocol == PROTOCOL_ETM4 || source->config.protocol == PROTOCOL_ETE;
+}
+
 static inline bool source_has_timestamps(const struct trace_source *source)
 {
-	bool is_v4 =
-		source->config.protocol == PROTOCOL_ETM4 || source->config.protocol == PROTOCOL_ETE;
-
-	return source->config.control & (is_v4 ? BIT(11) : BIT(28));
+	return source->config.control & (source_is_v4(source) ? BIT(11) : BIT(28));
 }
 
 /* Counted in a source's context events, of known threads. Between the two, either may be running.

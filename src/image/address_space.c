@@ -56,8 +56,7 @@ static struct location locate_in(const struct code_region *region, uint64_t addr
 	return location;
 }
 
-struct location address_space_locate(const struct address_space *space, uint64_t address,
-				     bool wants_line)
+struct location address_space_locate(const struct address_space *space, uint64_t address)
 {
 	struct location best = { .address = address };
 
@@ -74,7 +73,5 @@ struct location address_space_locate(const struct address_space *space, uint64_t
 				best = here;
 		}
 	}
-	if (wants_line && best.image)
-		best.line = lines_at(image_lines(best.image), best.address);
 	return best;
 }

@@ -45,7 +45,6 @@ struct location {
 	struct image *image;	     /* NULL if there is no code there */
 	uint64_t address;	     /* as the image was linked; for a piece of memory, unchanged */
 	const struct symbol *symbol; /* may be NULL */
-	const struct line_row *line; /* may be NULL */
 	uint64_t reach;		     /* the image and symbol hold for at least this many bytes */
 };
 
@@ -53,7 +52,6 @@ struct location {
  * In the first image there; but for a piece of memory, in an ELF file behind it that has a symbol
  * for @address. It searches, so keep the result. Not for two threads at once.
  */
-struct location address_space_locate(const struct address_space *space, uint64_t address,
-				     bool wants_line);
+struct location address_space_locate(const struct address_space *space, uint64_t address);
 
 #endif

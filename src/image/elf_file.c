@@ -1,8 +1,7 @@
 #include "image/elf_file.h"
 
-#include <gelf.h>
-
 #include "common/text.h"
+#include "image/elf_handle.h"
 
 static void read_build_id(Elf *elf, const GElf_Phdr *segment, struct elf_facts *facts)
 {
@@ -20,6 +19,23 @@ static void read_build_id(Elf *elf, const GElf_Phdr *segment, struct elf_facts *
 		for (size_t i = 0; i < MIN(note.n_descsz, MAX_BUILD_ID_BYTES); i++)
 			text_format(facts->build_id + 2 * i, 3, "%02x", bytes[value + i]);
 	}
+}
+
+static void add_loaded_segment(const GElf_Phdr *segment, struct elf_facts *facts)
+{
+	if (facts->lowest_address == UINT64_MAX)
+		facts->first_load = segment->p_vaddr;
+	facts->lowest_address =
+		MIN(facts->lowest_address, segment->p_vaddr / (4 * KIB) * (4 * KIB));
+	facts->end_address = MAX(facts->end_address, segment->p_vaddr + segment->p_memsz);
+	if (!(segment->p_flags & PF_X) || !segment->p_filesz)
+		return;
+	if (facts->segment_count < MAX_CODE_SEGMENTS)
+		facts->segments[facts->segment_count++] =
+			(struct elf_segment){ segment->p_vaddr, segment->p_offset,
+					      segment->p_filesz };
+	facts->code_start = MIN(facts->code_start, segment->p_offset);
+	facts->code_end = MAX(facts->code_end, segment->p_offset + segment->p_filesz);
 }
 
 static bool read_segments(Elf *elf, struct elf_facts *facts)
@@ -43,68 +59,49 @@ static bool read_segments(Elf *elf, struct elf_facts *facts)
 			return false;
 		if (segment.p_type == PT_NOTE)
 			read_build_id(elf, &segment, facts);
-		if (segment.p_type == PT_LOAD && facts->lowest_address == UINT64_MAX)
-			facts->first_load = segment.p_vaddr;
 		if (segment.p_type == PT_LOAD)
-			facts->lowest_address =
-				MIN(facts->lowest_address, segment.p_vaddr / (4 * KIB) * (4 * KIB));
-		if (segment.p_type == PT_LOAD)
-			facts->end_address =
-				MAX(facts->end_address, segment.p_vaddr + segment.p_memsz);
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_filesz) {
-			if (facts->segment_count < MAX_CODE_SEGMENTS)
-				facts->segments[facts->segment_count++] =
-					(struct elf_segment){ segment.p_vaddr, segment.p_offset,
-							      segment.p_filesz };
-			facts->code_start = MIN(facts->code_start, segment.p_offset);
-			facts->code_end = MAX(facts->code_end, segment.p_offset + segment.p_filesz);
-		}
+			add_loaded_segment(&segment, facts);
 	}
 	return true;
 }
 
+static void read_debug_link(Elf_Scn *section, struct elf_facts *facts)
+{
+	const Elf_Data *link = elf_rawdata(section, NULL);
+
+	if (link && link->d_buf && !memchr(link->d_buf, '/', strnlen(link->d_buf, link->d_size)))
+		text_format(facts->debug_link, sizeof(facts->debug_link), "%.*s",
+			    (int)MIN(link->d_size, sizeof(facts->debug_link)),
+			    (const char *)link->d_buf);
+}
+
 static void read_sections(Elf *elf, struct elf_facts *facts)
 {
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) < 0)
-		return;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
-		const Elf_Data *link = name && text_equal(name, ".gnu_debuglink")
-					       ? elf_rawdata(section, NULL)
-					       : NULL;
+		const char *name = elf_section_name(elf, section, &header);
 
+		if (!name)
+			continue;
 		/* A debug file keeps the segments of its program, without their code. */
-		if (name && header.sh_type == SHT_NOBITS && text_equal(name, ".text"))
+		if (header.sh_type == SHT_NOBITS && text_equal(name, ".text"))
 			facts->segment_count = 0;
-		facts->has_symbols |= name && header.sh_type == SHT_SYMTAB;
+		facts->has_symbols |= header.sh_type == SHT_SYMTAB;
 		facts->has_lines |=
-			name && header.sh_type != SHT_NOBITS && text_ends_with(name, "debug_line");
-		if (link && link->d_buf &&
-		    !memchr(link->d_buf, '/', strnlen(link->d_buf, link->d_size)))
-			text_format(facts->debug_link, sizeof(facts->debug_link), "%.*s",
-				    (int)MIN(link->d_size, sizeof(facts->debug_link)),
-				    (const char *)link->d_buf);
+			header.sh_type != SHT_NOBITS && text_ends_with(name, "debug_line");
+		if (text_equal(name, ".gnu_debuglink"))
+			read_debug_link(section, facts);
 	}
 }
 
 bool elf_read_facts(struct file_map file, struct elf_facts *facts)
 {
-	Elf *elf;
-	bool is_elf;
+	AUTO_ELF elf = elf_handle_of(file);
 
-	elf_version(EV_CURRENT);
-	/* libelf writes to the image only when it is asked to change something. */
-	elf = file.size ? elf_memory((char *)file.data, file.size) : NULL;
-	is_elf = elf && read_segments(elf, facts);
-	if (is_elf)
-		read_sections(elf, facts);
-	elf_end(elf);
-	return is_elf;
+	if (!elf || !read_segments(elf, facts))
+		return false;
+	read_sections(elf, facts);
+	return true;
 }
 
 bool elf_offset_of(const struct elf_facts *facts, uint64_t address, uint64_t *offset)

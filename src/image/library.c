@@ -28,6 +28,14 @@ void library_warn(struct image_library *library, const char *format, ...)
 							       : "further warnings are left out");
 }
 
+void library_warn_of_other_build(struct image_library *library, const char *name,
+				 const char *build_id, const char *file, const char *its_build_id)
+{
+	library_warn(library,
+		     "%s ran with the build ID %s, but %s has %s, so that file is not used", name,
+		     build_id, file, its_build_id[0] ? its_build_id : "none");
+}
+
 bool build_ids_match(const char *one, const char *other)
 {
 	size_t common = MIN(strlen(one), strlen(other));
@@ -58,7 +66,7 @@ struct image *library_add(struct image_library *library, const char *path, const
 	return image->path ? image : NULL;
 }
 
-static int map_file(struct image_library *library, const char *path, struct file_map *map)
+int library_map_file(struct image_library *library, const char *path, struct file_map *map)
 {
 	int ret = file_map_open(AT_FDCWD, path, map);
 
@@ -73,7 +81,7 @@ struct image *library_give(struct image_library *library, const char *path,
 {
 	struct file_map contents;
 	struct image *image;
-	int ret = map_file(library, path, &contents);
+	int ret = library_map_file(library, path, &contents);
 
 	if (ret < 0) {
 		error_set(error, ret, NULL, "%s", file_strerror(ret));
@@ -93,7 +101,8 @@ struct search {
 
 	const char *found_at;
 	struct file_map found;
-	char mismatch[PATH_MAX + 2 * MAX_BUILD_ID_BYTES + 16]; /* the first file of another build */
+	char other_build[PATH_MAX],
+		other_id[2 * MAX_BUILD_ID_BYTES + 1]; /* the first that it met */
 };
 
 static bool will_do(struct search *search, const char *path, const struct elf_facts *facts)
@@ -101,9 +110,10 @@ static bool will_do(struct search *search, const char *path, const struct elf_fa
 	if (search->library->only_arm && !facts->is_arm)
 		return false;
 	if (search->build_id && !build_ids_match(search->build_id, facts->build_id)) {
-		if (!search->mismatch[0])
-			text_format(search->mismatch, sizeof(search->mismatch), "%s has %s", path,
-				    facts->build_id[0] ? facts->build_id : "none");
+		if (!search->other_build[0]) {
+			text_format(search->other_build, sizeof(search->other_build), "%s", path);
+			memcpy(search->other_id, facts->build_id, sizeof(search->other_id));
+		}
 		return false;
 	}
 	if (search->wants_debug_file)
@@ -113,8 +123,7 @@ static bool will_do(struct search *search, const char *path, const struct elf_fa
 	return facts->segment_count;
 }
 
-/* These look regular, but mapping one can touch hardware. */
-static bool is_kernels_own(const char *path)
+bool path_is_kernels_own(const char *path)
 {
 	struct statfs status;
 
@@ -142,7 +151,7 @@ PRINTF_LIKE(2) static void try_file(struct search *search, const char *format, .
 	va_start(arguments, format);
 	vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	if (is_kernels_own(path) || file_map_open(AT_FDCWD, path, &contents) < 0 ||
+	if (path_is_kernels_own(path) || file_map_open(AT_FDCWD, path, &contents) < 0 ||
 	    !elf_read_facts(contents, &facts) || !will_do(search, path, &facts) ||
 	    !vector_push(&library->arena, &library->maps, contents)) {
 		file_map_clear(&contents);
@@ -197,9 +206,9 @@ static void try_roots(struct search *search)
 
 static void warn_of_mismatch(const struct search *search)
 {
-	library_warn(search->library,
-		     "%s ran with the build ID %s, but %s, so that file is not used",
-		     search->wanted->path, search->build_id, search->mismatch);
+	if (search->other_build[0])
+		library_warn_of_other_build(search->library, search->wanted->path, search->build_id,
+					    search->other_build, search->other_id);
 }
 
 static void find_file(struct image_library *library, struct image *image)
@@ -216,7 +225,7 @@ static void find_file(struct image_library *library, struct image *image)
 	image->found_at = search.found_at;
 	image->contents = search.found;
 	image->is_elf = elf_read_facts(image->contents, &image->facts);
-	if (search.mismatch[0] && (!search.found_at || library->given.count))
+	if (!search.found_at || library->given.count)
 		warn_of_mismatch(&search);
 }
 
@@ -254,18 +263,16 @@ struct image *library_adopt(struct image_library *library, const char *path, con
 
 	if (!image)
 		return NULL;
-	if (contents.size && build_id && !build_ids_match(build_id, image->facts.build_id))
-		library_warn(
-			library,
-			"%s ran with the build ID %s, but its saved copy has %s, so that is not used",
-			path, build_id, image->facts.build_id[0] ? image->facts.build_id : "none");
-	else if (contents.size)
-		try_given(&search);
-	if (search.mismatch[0])
-		warn_of_mismatch(&search);
-	return contents.size && (!build_id || build_ids_match(build_id, image->facts.build_id))
-		       ? image
-		       : library_find(library, path, build_id);
+	if (!contents.size)
+		return library_find(library, path, build_id);
+	if (build_id && !build_ids_match(build_id, image->facts.build_id)) {
+		library_warn_of_other_build(library, path, build_id, "its saved copy",
+					    image->facts.build_id);
+		return library_find(library, path, build_id);
+	}
+	try_given(&search);
+	warn_of_mismatch(&search);
+	return image;
 }
 
 static void try_debug_folders(struct search *search, const char *root)
@@ -303,7 +310,7 @@ struct file_map library_find_debug_file(struct image_library *library, const str
 	/* What ran may be a stripped copy of a file that the user still has whole. */
 	try_given(&search);
 	try_roots(&search);
-	if (search.mismatch[0] && !search.found_at)
+	if (!search.found_at)
 		warn_of_mismatch(&search);
 	return search.found;
 }

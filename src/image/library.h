@@ -41,6 +41,11 @@ struct image *library_adopt(struct image_library *library, const char *path, con
 struct image *library_give(struct image_library *library, const char *path,
 			   struct cskit_error *error);
 
+/* Maps any regular file for as long as the library lasts. Returns 0 or a negative errno. */
+int library_map_file(struct image_library *library, const char *path, struct file_map *map);
+/* The files of sysfs and its like look regular, but mapping one can touch hardware. */
+bool path_is_kernels_own(const char *path);
+
 /* Another file of the same build that may have more symbols and lines; empty if there is none. */
 struct file_map library_find_debug_file(struct image_library *library, const struct image *image);
 /* Older tools pad a short ID with zeros. */
@@ -48,6 +53,9 @@ bool build_ids_match(const char *one, const char *other);
 
 /* Repeats, and any past MAX_WARNINGS, are dropped. */
 PRINTF_LIKE(2) void library_warn(struct image_library *library, const char *format, ...);
+/* That @file is passed over. @its_build_id may be empty. */
+void library_warn_of_other_build(struct image_library *library, const char *name,
+				 const char *build_id, const char *file, const char *its_build_id);
 void image_library_clear(struct image_library *library);
 
 #endif

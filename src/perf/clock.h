@@ -26,4 +26,12 @@ static inline uint64_t perf_clock_time(const struct perf_clock *clock, uint64_t 
 	return clock->zero + whole * clock->multiplier + (part * clock->multiplier >> clock->shift);
 }
 
+/* The counter's rate; 0 if the clock is not known. */
+static inline double perf_clock_hz(const struct perf_clock *clock)
+{
+	return clock->multiplier
+		       ? 1e9 * (double)((uint64_t)1 << clock->shift) / (double)clock->multiplier
+		       : 0;
+}
+
 #endif

@@ -7,7 +7,6 @@
 #define FEATURE_CPU_ID 9
 #define MISC_BUILD_ID_HAS_SIZE BIT(15)
 #define BUILD_ID_SIZE 20
-#define KERNEL_NAME "[kernel.kallsyms]"
 
 bool facts_add_event(struct perf_facts *facts, struct file_map attr, struct file_map ids)
 {
@@ -149,10 +148,9 @@ static int compare_paths(const void *left, const void *right)
 
 const char *facts_build_id(struct perf_facts *facts, const struct task_event *map)
 {
-	/* The name of the kernel's mapping goes on with that of a symbol. */
-	const struct known_build_id key = { text_starts_with(map->name, KERNEL_NAME) ? KERNEL_NAME
-										     : map->name,
-					    NULL };
+	const struct known_build_id key = {
+		text_starts_with(map->name, PERF_KERNEL_NAME) ? PERF_KERNEL_NAME : map->name, NULL
+	};
 	const struct known_build_id *found;
 
 	if (map->build_id.size)

@@ -6,6 +6,8 @@
 #include "common/vector.h"
 #include "perf/record.h"
 
+/* The name of the kernel's mapping goes on with that of a symbol. */
+#define PERF_KERNEL_NAME "[kernel.kallsyms]"
 #define MAX_PERF_EVENTS 4096
 
 struct known_build_id {

@@ -109,16 +109,13 @@ static const struct code_region *find_overlap(const struct planner *planner, siz
 static bool warn_of_overlap(struct planner *planner, const struct code_region *left_out,
 			    const struct code_region *kept)
 {
-	struct summary *summary = planner->summary;
-	const char *text = arena_printf(
-		planner->arena,
-		"a snapshot has one address space, so %s is left out and would be decoded as %s, "
-		"which is at 0x%" PRIx64 " too; --pid chooses whose code goes in",
-		left_out->image->path, kept->image->path, MAX(left_out->address, kept->address));
-
-	return text && (summary->warnings.count >= MAX_WARNINGS ||
-			string_list_has(&summary->warnings, text) ||
-			string_list_add(&summary->arena, &summary->warnings, text));
+	return planner->summary->warnings.count >= MAX_WARNINGS ||
+	       summary_warn(
+		       planner->summary,
+		       "a snapshot has one address space, so %s is left out and would be decoded as %s, "
+		       "which is at 0x%" PRIx64 " too; --pid chooses whose code goes in",
+		       left_out->image->path, kept->image->path,
+		       MAX(left_out->address, kept->address));
 }
 
 /* Where two overlap, the busier goes in. */
@@ -176,18 +173,14 @@ static bool add_registers(struct arena *arena, const struct source_config *confi
 		{ 0 },
 	};
 	const struct snapshot_register stm[] = { { "STMTCSR", config->control }, { 0 } };
-	const struct {
-		const char *type;
-		const struct snapshot_register *registers;
-	} protocols[] = {
-		[PROTOCOL_ETM3] = { "ETM3", v3 }, [PROTOCOL_PTM] = { "PTM1", v3 },
-		[PROTOCOL_ETM4] = { "ETM4", v4 }, [PROTOCOL_ETE] = { "ETE", v4 },
-		[PROTOCOL_STM] = { "STM", stm },
+	const struct snapshot_register *const registers[] = {
+		[PROTOCOL_ETM3] = v3, [PROTOCOL_PTM] = v3,  [PROTOCOL_ETM4] = v4,
+		[PROTOCOL_ETE] = v4,  [PROTOCOL_STM] = stm,
 	};
 
-	source->type = protocols[config->protocol].type;
-	for (const struct snapshot_register *next = protocols[config->protocol].registers;
-	     next && next->name; next++) {
+	source->type = protocol_type(config->protocol);
+	for (const struct snapshot_register *next = registers[config->protocol]; next && next->name;
+	     next++) {
 		if (!vector_push(arena, &source->registers, *next))
 			return false;
 	}

@@ -50,11 +50,6 @@ bool add_segments(struct cskit_trace *trace, struct image *image, uint64_t bias)
 	return true;
 }
 
-static const char *build_id_text(const struct image *image)
-{
-	return image->facts.build_id[0] ? image->facts.build_id : "none";
-}
-
 /* Whatever its name, it must not fill in for a file of another build. */
 static bool warn_if_other_code_ran(struct cskit_trace *trace, const struct image *image,
 				   uint64_t bias)
@@ -67,10 +62,8 @@ static bool warn_if_other_code_ran(struct cskit_trace *trace, const struct image
 			if (start >= absent->end || start + segment->size <= absent->start ||
 			    build_ids_match(absent->build_id, image->facts.build_id))
 				continue;
-			trace_warn(
-				trace,
-				"%s ran with the build ID %s, but %s has %s, so that file is not used",
-				absent->path, absent->build_id, image->path, build_id_text(image));
+			library_warn_of_other_build(&trace->library, absent->path, absent->build_id,
+						    image->path, image->facts.build_id);
 			return true;
 		}
 	}
@@ -122,10 +115,8 @@ bool place_vmlinux(struct cskit_trace *trace, const struct given_image *given)
 	if (!image || !image->is_elf)
 		return true;
 	if (anchor->build_id && !build_ids_match(anchor->build_id, image->facts.build_id)) {
-		trace_warn(
-			trace,
-			"the kernel ran with the build ID %s, but %s has %s, so that file is not used",
-			anchor->build_id, image->found_at, build_id_text(image));
+		library_warn_of_other_build(&trace->library, "the kernel", anchor->build_id,
+					    image->found_at, image->facts.build_id);
 		return true;
 	}
 	if (given->has_address || !anchor->symbol)

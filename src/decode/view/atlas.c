@@ -76,7 +76,7 @@ static struct span *new_span(struct atlas *atlas, const struct address_space *sp
 			     const struct cskit_range *range)
 {
 	struct location location =
-		address_space_locate(atlas->is_nameless ? NULL : space, range->start, false);
+		address_space_locate(atlas->is_nameless ? NULL : space, range->start);
 	struct cskit_range part =
 		location.image && location.reach < range->end - range->start
 			? range_head(space, range, range->start + location.reach, UINT64_MAX)

@@ -6,7 +6,6 @@
 
 static struct stock_line *describe(const struct listing *listing, const struct edge *edge)
 {
-
 	uint64_t address = span_last(edge->from);
 	const char *kind = branch_name(edge->from->branch);
 	const char *from = listing_place(listing, edge->from, address);

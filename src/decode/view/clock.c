@@ -12,14 +12,11 @@ struct unit {
 	uint64_t factor;
 };
 
-static const struct {
-	const char *name, *text;
-} clocks[] = {
-	[TRACE_CLOCK_UNKNOWN] = { "trace", "the trace system's own counter" },
-	[TRACE_CLOCK_VIRTUAL] = { "virtual", "the generic timer's virtual counter" },
-	[TRACE_CLOCK_GUEST_PHYSICAL] = { "guest-physical",
-					 "the generic timer's guest physical counter" },
-	[TRACE_CLOCK_PHYSICAL] = { "physical", "the generic timer's physical counter" },
+static const char *const clock_texts[] = {
+	[TRACE_CLOCK_UNKNOWN] = "the trace system's own counter",
+	[TRACE_CLOCK_VIRTUAL] = "the generic timer's virtual counter",
+	[TRACE_CLOCK_GUEST_PHYSICAL] = "the generic timer's guest physical counter",
+	[TRACE_CLOCK_PHYSICAL] = "the generic timer's physical counter",
 };
 
 /* Such as "1.5ms". Not through strtod(), which rounds, and obeys the caller's locale. */
@@ -113,7 +110,7 @@ struct number_text clock_format(const struct cskit_trace *trace, uint64_t ticks)
 
 struct clock_text clock_describe(const struct cskit_trace *trace)
 {
-	const char *clock = clocks[trace->clock].text;
+	const char *clock = clock_texts[trace->clock];
 	struct clock_text described;
 
 	if (trace->clock_hz > 0)
@@ -127,7 +124,7 @@ struct clock_text clock_describe(const struct cskit_trace *trace)
 
 void clock_add_json(const struct cskit_trace *trace, struct json parent)
 {
-	json_add_string(parent, "clock", clocks[trace->clock].name);
+	json_add_string(parent, "clock", trace_clock_names[trace->clock]);
 	if (trace->clock_hz > 0)
 		json_add_count(parent, "hz", rounded(trace->clock_hz));
 	else

@@ -105,10 +105,8 @@ int insns_print(struct walk *walk, const struct view_options *options, struct cs
 	struct insns_view view = { .disassembler = disassembler };
 	struct step_reader reader = { print_span, .unit = UNIT_INSTRUCTION };
 
-	if (!disassembler) {
-		error_prefix(error, "there is no disassembly");
-		if (!string_list_add(&walk->summary->arena, &walk->summary->warnings, error->cause))
-			return error_no_memory(error);
-	}
+	if (!disassembler &&
+	    !summary_warn(walk->summary, "there is no disassembly: %s", error->cause))
+		return error_no_memory(error);
 	return listing_run(&view.listing, walk, options, reader, error);
 }

@@ -36,6 +36,16 @@ const char *code_name(struct arena *arena, struct image *image, const struct sym
 	return file[0] == '[' ? file : arena_printf(arena, "[%s]", file);
 }
 
+const char *column_name(struct arena *arena, const char *name)
+{
+	const char *printable = text_printable(arena, name);
+	char *column = printable ? arena_strdup(arena, printable) : NULL;
+
+	for (char *at = column ? strpbrk(column, " #") : NULL; at; at = strpbrk(at, " #"))
+		*at = '_';
+	return column;
+}
+
 const char *thread_name(const struct cskit_trace *trace, int32_t id)
 {
 	const struct trace_thread *thread = trace_find_thread(trace, (uint32_t)id);
@@ -59,11 +69,11 @@ const char *exception_name(const struct trace_source *source, uint32_t number)
 		[14] = "IRQ",
 		[15] = "FIQ",
 	};
-	const struct source_config *config = &source->config;
-	bool is_v4 = config->protocol == PROTOCOL_ETM4 || config->protocol == PROTOCOL_ETE;
 
-	return is_v4 && config->profile != PROFILE_M && number < ARRAY_SIZE(names) ? names[number]
-										   : NULL;
+	return source_is_v4(source) && source->config.profile != PROFILE_M &&
+			       number < ARRAY_SIZE(names)
+		       ? names[number]
+		       : NULL;
 }
 
 const char *branch_name(enum cskit_branch branch)

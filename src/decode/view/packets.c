@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "decode/engine/native/features.h"
 #include "decode/packet_list.h"
-#include "decode/view/column.h"
+#include "decode/view/names.h"
 
 #define BYTES_SHOWN 16
 

@@ -1,6 +1,7 @@
 #include "decode/view/summary.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 
 #include "common/name_list.h"
 #include "common/number.h"
@@ -39,14 +40,24 @@ void summary_survey_buffer(struct summary *summary, const struct trace_buffer *b
 	counted->surveyed = true;
 }
 
+bool summary_warn(struct summary *summary, const char *format, ...)
+{
+	va_list arguments;
+	char text[1024];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	return string_list_has(&summary->warnings, text) ||
+	       string_list_add(&summary->arena, &summary->warnings, text);
+}
+
 int summary_excuse_source(struct summary *summary, struct cskit_error *error)
 {
 	if (error->code != -ENOTSUP)
 		return error->code;
 	summary->excused++;
-	return string_list_add(&summary->arena, &summary->warnings, error->cause)
-		       ? 0
-		       : error_no_memory(error);
+	return summary_warn(summary, "%s", error->cause) ? 0 : error_no_memory(error);
 }
 
 void summary_add_counts(struct summary *summary, size_t source, const struct cskit_cursor *cursor)
@@ -90,18 +101,16 @@ static void keep_unclaimed_ids(struct summary *summary)
 static bool warn_of_misfits(struct summary *summary, const struct source_summary *counted)
 {
 	const struct tally *tally = &counted->tally;
-	char text[512];
 
 	if (!tally->misfits)
 		return true;
-	text_format(
-		text, sizeof(text),
+	return summary_warn(
+		summary,
 		"the code does not fit the trace of %s in %s place%s, the first at 0x%" PRIx64
 		": the trace records a step that this code cannot make, such as skipping an "
 		"unconditional branch. It may be another build, be at the wrong address, or have been patched as it ran",
 		counted->source->name, format_count(tally->misfits).text, plural(tally->misfits),
 		tally->first_misfit);
-	return string_list_add(&summary->arena, &summary->warnings, text);
 }
 
 static bool lies_in_a_hole(const struct tally *tally, const struct absent_code *code)
@@ -132,12 +141,12 @@ static struct name_list absent_files(const struct summary *summary)
 static bool warn_of_absent_files(struct summary *summary)
 {
 	struct name_list names = absent_files(summary);
-	const char *text = arena_printf(
-		&summary->arena,
-		"code ran in %s, which could not be found; give it with --symfs or --image",
-		name_list_join(&names).text);
 
-	return !names.count || (text && vector_push(&summary->arena, &summary->warnings, text));
+	return !names.count ||
+	       summary_warn(
+		       summary,
+		       "code ran in %s, which could not be found; give it with --symfs or --image",
+		       name_list_join(&names).text);
 }
 
 int summary_finish(struct summary *summary, struct cskit_error *error)

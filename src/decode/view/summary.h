@@ -52,6 +52,8 @@ int summary_excuse_source(struct summary *summary, struct cskit_error *error);
 /* Adds all that @cursor has decoded, which must follow what was added before. */
 void summary_add_counts(struct summary *summary, size_t source, const struct cskit_cursor *cursor);
 void summary_show_progress(const struct summary *summary, uint64_t done, uint64_t total);
+/* Repeats are dropped. False when memory runs out. */
+PRINTF_LIKE(2) bool summary_warn(struct summary *summary, const char *format, ...);
 /* Works out the total and the warnings. */
 int summary_finish(struct summary *summary, struct cskit_error *error);
 

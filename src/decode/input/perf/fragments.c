@@ -174,10 +174,6 @@ static int compare_fragments(const void *left, const void *right)
 
 static bool add_source(struct cskit_trace *trace, const struct perf_tracer *tracer, int cpu)
 {
-	static const char *const types[] = { [PROTOCOL_ETM3] = "ETM3",
-					     [PROTOCOL_PTM] = "PTM1",
-					     [PROTOCOL_ETM4] = "ETM4",
-					     [PROTOCOL_ETE] = "ETE" };
 	const char *prefix = tracer->config.protocol == PROTOCOL_ETE ? "ete" : "etm";
 	struct trace_source *source = arena_alloc(&trace->arena, 1, sizeof(*source));
 
@@ -188,7 +184,7 @@ static bool add_source(struct cskit_trace *trace, const struct perf_tracer *trac
 		.name = cpu >= 0 ? arena_printf(&trace->arena, "%s%d", prefix, cpu)
 				 : arena_printf(&trace->arena, "%s-%zu", prefix,
 						trace->sources.count),
-		.type = types[tracer->config.protocol],
+		.type = protocol_type(tracer->config.protocol),
 		.cpu = cpu,
 		.buffer = *vector_last(&trace->buffers),
 		.config = tracer->config,

@@ -4,7 +4,6 @@
 #include "decode/input/history.h"
 #include "decode/input/perf/perf_input.h"
 
-#define KERNEL_PREFIX "[kernel.kallsyms]"
 #define MAX_MAPPINGS_OF_A_PROCESS 8192
 #define MAX_REMAPS_OF_A_PROCESS 64
 #define MAX_ENTRIES (4 * MIB) /* of threads and mappings, over all address spaces */
@@ -179,9 +178,9 @@ static void take_kernel_map(struct replay *replay, const struct side_event *map)
 	const struct task_event *event = &map->event;
 	const char *build_id = build_id_of(replay, map), *symbol;
 
-	if (!text_starts_with(event->name, KERNEL_PREFIX))
+	if (!text_starts_with(event->name, PERF_KERNEL_NAME))
 		return;
-	symbol = event->name + strlen(KERNEL_PREFIX);
+	symbol = event->name + strlen(PERF_KERNEL_NAME);
 	trace->kernel_anchor = (struct kernel_anchor){
 		.symbol = symbol[0] && event->address ? arena_strdup(&trace->arena, symbol) : NULL,
 		.address = event->offset ? event->offset : event->address,

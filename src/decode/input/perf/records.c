@@ -6,14 +6,14 @@
 #include "common/text.h"
 #include "decode/input/open.h"
 #include "decode/input/perf/perf_input.h"
+#include "perf/clock.h"
 
-#define NANOSECONDS 1e9
 #define FIRST_CAPACITY KIB
 
 struct pass {
 	size_t sequence;
 	uint64_t latest_time, lost, malformed;
-	double counter_hz;
+	struct perf_clock clock;
 	bool has_spe;
 };
 
@@ -79,16 +79,6 @@ static int keep_payload(struct perf_input *input, struct pass *pass, struct perf
 		       : error_no_memory(input->error);
 }
 
-/* perf's clock is the counter's ticks times a fraction. */
-static void read_counter_rate(struct pass *pass, struct file_map body)
-{
-	uint64_t shift, multiplier;
-
-	if (TAKE_FIELD(&body, shift) && TAKE_FIELD(&body, multiplier) && multiplier && shift < 64)
-		pass->counter_hz =
-			NANOSECONDS * (double)((uint64_t)1 << shift) / (double)multiplier;
-}
-
 static int take_record(struct perf_input *input, struct pass *pass, struct perf_record *record)
 {
 	uint32_t kind[2];
@@ -100,7 +90,7 @@ static int take_record(struct perf_input *input, struct pass *pass, struct perf_
 	if (record->type == RECORD_AUXTRACE)
 		return keep_payload(input, pass, record);
 	if (record->type == RECORD_TIME_CONV)
-		read_counter_rate(pass, record->body);
+		pass->clock = perf_clock_of_record(record->body);
 	if (record->type != RECORD_AUXTRACE_INFO)
 		return keep_event(input, pass, record);
 	if (!TAKE_FIELD(&record->body, kind))
@@ -161,7 +151,7 @@ static int read_records(struct perf_input *input)
 						   : "it has no CoreSight trace");
 	warn_of_losses(input, &pass);
 	if (trace->clock != TRACE_CLOCK_UNKNOWN)
-		trace->clock_hz = pass.counter_hz;
+		trace->clock_hz = perf_clock_hz(&pass.clock);
 	vector_sort(&input->events, compare_times);
 	return 0;
 }

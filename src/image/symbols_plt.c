@@ -1,0 +1,108 @@
+/* A stub has no symbol, so it is named after the function whose address it loads. */
+#include <endian.h>
+
+#include "common/number_map.h"
+#include "common/text.h"
+#include "image/candidates.h"
+#include "image/elf_handle.h"
+
+#define STP_X16_X30 0xa9bf7bf0
+#define BTI_C 0xd503245f
+
+/* The name of what the loader puts in each slot of the global offset table. */
+static bool read_slots(struct arena *arena, Elf *elf, Elf_Scn *section, struct number_map *slots)
+{
+	Elf_Data *relocations = elf_getdata(section, NULL), *symbols;
+	GElf_Shdr header, table;
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	if (!gelf_getshdr(section, &header) ||
+	    !gelf_getshdr(elf_getscn(elf, header.sh_link), &table))
+		return true;
+	symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+		char *name = gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol)
+				     ? elf_strptr(elf, table.sh_link, symbol.st_name)
+				     : NULL;
+
+		if (name && name[0] && !number_map_put(arena, slots, relocation.r_offset, name))
+			return false;
+	}
+	return true;
+}
+
+static uint32_t opcode_at(const Elf_Data *code, size_t offset)
+{
+	uint32_t opcode = 0;
+
+	if (offset < code->d_size && code->d_size - offset >= sizeof(opcode))
+		memcpy(&opcode, (const char *)code->d_buf + offset, sizeof(opcode));
+	return le32toh(opcode);
+}
+
+/* Whatever the linker, a stub loads its slot with "adrp x16, page; ldr x17, [x16, offset]". */
+static bool find_slot(const Elf_Data *code, size_t offset, uint64_t address, uint64_t *slot)
+{
+	uint32_t adrp = opcode_at(code, offset), ldr = opcode_at(code, offset + 4);
+	uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
+
+	*slot = (((address >> 12) + (pages ^ BIT(20)) - BIT(20)) << 12) + (ldr >> 10 & 0xfff) * 8;
+	return (adrp & 0x9f00001f) == 0x90000010 && (ldr & 0xffc003ff) == 0xf9400211;
+}
+
+static bool read_stubs(struct arena *arena, Elf_Scn *section, const struct number_map *slots,
+		       struct candidates *found)
+{
+	const Elf_Data *code = elf_getdata(section, NULL);
+	GElf_Shdr header;
+	uint64_t slot;
+
+	if (!code || !code->d_buf || !gelf_getshdr(section, &header))
+		return true;
+	for (size_t at = 0; at < code->d_size; at += 4) {
+		struct symbol stub = { .start = header.sh_addr + at,
+				       .end = header.sh_addr + code->d_size,
+				       .is_code = true,
+				       .is_stub = true };
+		const char *name;
+
+		if (!find_slot(code, at, stub.start, &slot))
+			continue;
+		/* The stub that calls the loader starts with a store, and any may with a BTI. */
+		for (size_t back = at; back && (opcode_at(code, back - 4) == STP_X16_X30 ||
+						opcode_at(code, back - 4) == BTI_C);
+		     back -= 4)
+			stub.start -= 4;
+		name = number_map_get(slots, slot);
+		stub.name = name ? arena_printf(arena, "%s@plt", name) : "[plt]";
+		if (!stub.name ||
+		    !vector_push(&found->arena, &found->list, (struct candidate){ stub, false }))
+			return false;
+	}
+	return true;
+}
+
+static Elf_Scn *section_named(Elf *elf, const char *wanted)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = elf_section_name(elf, section, &header);
+
+		if (name && text_equal(name, wanted))
+			return section;
+	}
+	return NULL;
+}
+
+bool symbols_read_plt(struct arena *arena, struct file_map file, struct symbol_table *table)
+{
+	AUTO_CLEAR(candidates) found = { 0 };
+	AUTO_ELF elf = elf_handle_of(file);
+	struct number_map slots = { 0 };
+
+	return read_slots(&found.arena, elf, section_named(elf, ".rela.plt"), &slots) &&
+	       read_stubs(arena, section_named(elf, ".plt"), &slots, &found) &&
+	       read_stubs(arena, section_named(elf, ".iplt"), &slots, &found) &&
+	       (!found.list.count || symbols_add(arena, &found, table));
+}
