@@ -46,6 +46,12 @@ const struct line_table *image_lines(struct image *image)
 		       &image->lines, &error) < 0)
 		library_warn(image->library, "%s has no source lines: %s", image->path,
 			     error.cause);
+	if (!image->has_read_lines && image->lines.has_mixed_rows)
+		library_warn(
+			image->library,
+			"the first functions of %s have no source lines, since those of code that "
+			"the linker dropped lie over them; link it with -no-pie, or without --gc-sections",
+			image->path);
 	image->has_read_lines = true;
 	return &image->lines;
 }

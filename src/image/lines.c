@@ -8,15 +8,23 @@
 #include "common/cleanup.h"
 #include "common/lazy_library.h"
 #include "common/text.h"
+#include "image/elf_handle.h"
+
+#define HIGHEST_LOW_LINK MIB /* no function is longer */
 
 /* clang-format off */
 #define LIBDW_FUNCTIONS(F) \
 	F(dwarf_, attr) F(dwarf_, begin_elf) F(dwarf_, end) F(dwarf_, formstring) \
 	F(dwarf_, get_units) F(dwarf_, getsrclines) F(dwarf_, lineaddr) \
-	F(dwarf_, lineendsequence) F(dwarf_, lineno) F(dwarf_, linesrc) F(dwarf_, onesrcline)
+	F(dwarf_, lineendsequence) F(dwarf_, lineno) F(dwarf_, linesrc) F(dwarf_, onesrcline) \
+	F(dwarf_, ranges)
 /* clang-format on */
 
 DEFINE_LAZY_LIBRARY(libdw, "libdw.so.1", LIBDW_FUNCTIONS);
+
+struct extent {
+	uint64_t start, end;
+};
 
 struct line_reader {
 	struct libdw lib;
@@ -24,7 +32,10 @@ struct line_reader {
 	struct line_table *table;
 	uint64_t code_start; /* lower rows are of functions that the linker dropped */
 	void *files;	     /* a tsearch() tree of their names */
+
+	/* Of the unit in hand. */
 	const char *folder, *last_source, *last_file;
+	VECTOR(struct extent) extents; /* of its code, sorted; none if it does not say */
 };
 
 static int compare_names(const void *left, const void *right)
@@ -53,17 +64,88 @@ static const char *file_named(struct line_reader *reader, const char *source)
 		       : NULL;
 }
 
-/* libdw sorts a unit's rows by address, so each lasts until the next. */
+static int compare_extents(const void *left, const void *right)
+{
+	const struct extent *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+static bool read_extents(struct line_reader *reader, Dwarf_Die *unit)
+{
+	Dwarf_Addr base, start, end;
+
+	reader->extents.count = 0;
+	for (ptrdiff_t at = 0; (at = reader->lib.ranges(unit, at, &base, &start, &end)) > 0;) {
+		/* What the linker dropped stays as an empty one, which shows that the unit did say.
+		 */
+		struct extent extent = { start, start < reader->code_start ? start : end };
+
+		if (!vector_push(reader->arena, &reader->extents, extent))
+			return false;
+	}
+	vector_sort(&reader->extents, compare_extents);
+	return true;
+}
+
+static int compare_with_extent(const void *key, const void *element)
+{
+	const struct extent *extent = element;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < extent->start ? -1 : address >= extent->end;
+}
+
+static const struct extent *extent_at(const struct line_reader *reader, uint64_t address)
+{
+	return vector_search(&reader->extents, &address, compare_with_extent);
+}
+
+/*
+ * The rows of a function that the linker dropped start at 0, and may reach into a program that is
+ * linked low. Returns how far: to the last end of a sequence that is not the end of some real code.
+ */
+static uint64_t end_of_dropped_rows(const struct line_reader *reader, Dwarf_Lines *lines,
+				    size_t count)
+{
+	const struct libdw *lib = &reader->lib;
+	Dwarf_Addr address;
+
+	if (!reader->extents.count || lib->lineaddr(lib->onesrcline(lines, 0), &address) ||
+	    address >= reader->code_start || reader->code_start > HIGHEST_LOW_LINK)
+		return 0;
+	while (count--) {
+		Dwarf_Line *line = lib->onesrcline(lines, count);
+		const struct extent *extent;
+		bool is_end;
+
+		if (lib->lineendsequence(line, &is_end) || !is_end || lib->lineaddr(line, &address))
+			continue;
+		extent = extent_at(reader, address - 1);
+		if (!extent || extent->end != address)
+			return address;
+	}
+	return 0;
+}
+
+/*
+ * libdw sorts a unit's rows by address, so each lasts until the next. That mixes its sequences, and
+ * puts a row at the very end of one after that end, from where it would cover other units' code.
+ */
 static bool read_unit(struct line_reader *reader, Dwarf_Die *unit)
 {
 	const struct libdw *lib = &reader->lib;
 	struct line_row row = { 0 };
 	Dwarf_Attribute attribute;
 	Dwarf_Lines *lines;
+	uint64_t mixed_until;
 	size_t count;
 
 	if (lib->getsrclines(unit, &lines, &count) != 0)
 		return true;
+	if (!read_extents(reader, unit))
+		return false;
+	mixed_until = end_of_dropped_rows(reader, lines, count);
 	reader->folder = lib->formstring(lib->attr(unit, DW_AT_comp_dir, &attribute));
 	reader->last_source = NULL;
 	for (size_t i = 0; i + 1 < count; i++) {
@@ -76,7 +158,11 @@ static bool read_unit(struct line_reader *reader, Dwarf_Die *unit)
 		if (!source || lib->lineendsequence(line, &is_end) || is_end ||
 		    lib->lineno(line, &number) || number <= 0 || lib->lineaddr(line, &start) ||
 		    lib->lineaddr(lib->onesrcline(lines, i + 1), &end) ||
-		    start < reader->code_start)
+		    start < reader->code_start ||
+		    (reader->extents.count && !extent_at(reader, start)))
+			continue;
+		reader->table->has_mixed_rows |= start < mixed_until;
+		if (start < mixed_until)
 			continue;
 		source = file_named(reader, source);
 		if (!source)
@@ -109,6 +195,23 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(a->start, b->start);
 }
 
+/* Each unit that uses an inline function has rows for the one copy that the linker kept. */
+static void remove_overlaps(struct line_table *table)
+{
+	struct line_row *last = NULL;
+
+	vector_sort(&table->rows, compare_rows);
+	vector_foreach(row, &table->rows) {
+		if (last && last->start == row->start)
+			continue;
+		if (last)
+			last->end = MIN(last->end, row->start);
+		last = last ? last + 1 : row;
+		*last = *row;
+	}
+	table->rows.count = last ? (size_t)(last + 1 - table->rows.items) : 0;
+}
+
 static void leave_to_arena(void *name)
 {
 	(void)name;
@@ -130,8 +233,7 @@ int lines_read(struct arena *arena, struct file_map file, struct line_table *tab
 		return error_no_memory(error);
 	if (libdw_load(&reader.lib, error) < 0)
 		return error->code;
-	elf_version(EV_CURRENT);
-	elf = elf_memory(memcpy(copy, file.data, file.size), file.size);
+	elf = elf_handle_of((struct file_map){ memcpy(copy, file.data, file.size), file.size });
 	reader.code_start = find_code_start(elf);
 	dwarf = elf ? reader.lib.begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 	for (Dwarf_CU *at = NULL;
@@ -143,7 +245,7 @@ int lines_read(struct arena *arena, struct file_map file, struct line_table *tab
 	reader.lib.end(dwarf);
 	elf_end(elf);
 	tdestroy(reader.files, leave_to_arena);
-	vector_sort(&table->rows, compare_rows);
+	remove_overlaps(table);
 	return had_memory ? 0 : error_no_memory(error);
 }
 

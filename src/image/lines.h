@@ -15,8 +15,9 @@ struct line_row {
 
 /* All zeros is an empty one. */
 struct line_table {
-	VECTOR(struct line_row) rows; /* by address; none is empty */
+	VECTOR(struct line_row) rows; /* by address; none is empty or overlaps another */
 	unsigned int dwarf_version;   /* the highest of its units; 0 without any */
+	bool has_mixed_rows; /* some are left out, since those of dropped code lie over them */
 };
 
 /* A file with no line table gives an empty one. */
