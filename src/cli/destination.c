@@ -12,6 +12,11 @@
 
 #define SNIFFED_SIZE (4 * KIB)
 
+static bool is_same_file(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
 static bool is_one_of(const struct stat *file, char *const *paths)
 {
 	struct stat other;
@@ -19,7 +24,7 @@ static bool is_one_of(const struct stat *file, char *const *paths)
 	for (; *paths; paths++) {
 		if ((text_equal(*paths, "-") ? fstat(STDIN_FILENO, &other)
 					     : stat(*paths, &other)) == 0 &&
-		    other.st_dev == file->st_dev && other.st_ino == file->st_ino)
+		    is_same_file(&other, file))
 			return true;
 	}
 	return false;
@@ -45,12 +50,23 @@ static bool is_part_of_snapshot(const char *path)
 	       access(index, F_OK) == 0;
 }
 
-static FILE *open_draft(struct destination *destination)
+static bool may_be_input(const char *path, const struct stat *file, char *const *traces)
+{
+	return is_one_of(file, traces) || is_binary(path) || is_part_of_snapshot(path);
+}
+
+static mode_t usual_mode(void)
 {
 	mode_t mask = umask(0);
-	int fd;
 
 	umask(mask);
+	return 0666 & ~mask;
+}
+
+static FILE *open_draft(struct destination *destination, mode_t mode)
+{
+	int fd;
+
 	if (asprintf(&destination->draft, "%s.XXXXXX", destination->path) < 0) {
 		destination->draft = NULL;
 		return NULL;
@@ -60,28 +76,46 @@ static FILE *open_draft(struct destination *destination)
 		free(TAKE(destination->draft));
 		return NULL;
 	}
-	fchmod(fd, 0666 & ~mask);
+	fchmod(fd, mode);
 	return fdopen(fd, "w");
+}
+
+/* Such as /dev/stdout, or the shell's >(COMMAND). Any other link could aim root at any file. */
+static bool links_to_a_stream(const char *path)
+{
+	struct stat target, output;
+
+	return stat(path, &target) == 0 &&
+	       (S_ISFIFO(target.st_mode) ||
+		(fstat(STDOUT_FILENO, &output) == 0 && is_same_file(&target, &output)));
+}
+
+static int refuse_link(const char *path, struct cskit_error *error)
+{
+	return error_set(error, -ELOOP, "give -o the path that it leads to, or another name",
+			 "%s is a symbolic link, so nothing is written through it", path);
 }
 
 int destination_open(struct destination *destination, const char *path, char *const *traces,
 		     struct cskit_error *error)
 {
-	struct stat status;
+	struct stat old;
 
 	if (!path || text_equal(path, "-")) {
 		destination->out = stdout;
 		return 0;
 	}
-	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	    (is_one_of(&status, traces) || is_binary(path) || is_part_of_snapshot(path)))
+	if (lstat(path, &old) < 0)
+		old = (struct stat){ .st_mode = S_IFREG | usual_mode() };
+	else if (S_ISLNK(old.st_mode) && !links_to_a_stream(path))
+		return refuse_link(path, error);
+	else if (S_ISBLK(old.st_mode) || (S_ISREG(old.st_mode) && may_be_input(path, &old, traces)))
 		return error_set(error, -EEXIST, "give -o another name",
-				 "%s may be a trace or a program, so it is not overwritten", path);
+				 "%s may be a trace, a program or a disk, so it is not overwritten",
+				 path);
 	destination->path = path;
-	/* A link, a pipe or a device must stay what it is. */
-	destination->out = lstat(path, &status) == 0 && !S_ISREG(status.st_mode)
-				   ? fopen(path, "we")
-				   : open_draft(destination);
+	destination->out = S_ISREG(old.st_mode) ? open_draft(destination, old.st_mode & 0666)
+						: fopen(path, "we");
 	return destination->out ? 0 : error_system(error, -errno, "cannot write %s", path);
 }
 
@@ -118,13 +152,23 @@ static bool is_empty_folder(const char *path)
 
 int destination_make_folder(const char *path, struct cskit_error *error)
 {
+	size_t length = strlen(path);
+	char name[PATH_MAX];
+	struct stat old;
 	int fd;
 
-	if (mkdir(path, 0700) < 0 && errno != EEXIST)
-		return error_system(error, -errno, "cannot make %s", path);
-	if (!is_empty_folder(path))
+	/* A slash at its end would have a link followed. */
+	while (length > 1 && path[length - 1] == '/')
+		length--;
+	if (!text_format(name, sizeof(name), "%.*s", (int)length, path))
+		return error_system(error, -ENAMETOOLONG, "cannot make %s", path);
+	if (mkdir(name, 0700) < 0 && errno != EEXIST)
+		return error_system(error, -errno, "cannot make %s", name);
+	if (lstat(name, &old) == 0 && S_ISLNK(old.st_mode))
+		return refuse_link(name, error);
+	if (!is_empty_folder(name))
 		return error_set(error, -EEXIST, "give -o a new name", "%s is not an empty folder",
-				 path);
-	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return fd < 0 ? error_system(error, -errno, "cannot open %s", path) : fd;
+				 name);
+	fd = open(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	return fd < 0 ? error_system(error, -errno, "cannot open %s", name) : fd;
 }

@@ -13,14 +13,14 @@ struct destination {
 	char *draft; /* NULL if it is written in place */
 };
 
-/* @path is NULL or "-" for standard output. Refuses a trace or a program, or part of @traces. */
+/* @path is NULL or "-" for standard output. Refuses a link, a trace or a program. */
 int destination_open(struct destination *destination, const char *path, char *const *traces,
 		     struct cskit_error *error);
 int destination_keep(struct destination *destination, struct cskit_error *error);
 /* Removes what has not been kept. */
 void destination_clear(struct destination *destination);
 
-/* Returns a descriptor for the folder, which must be new or empty. */
+/* Returns a descriptor for the folder, which must be new or empty, and no link. */
 int destination_make_folder(const char *path, struct cskit_error *error);
 
 #endif

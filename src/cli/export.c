@@ -329,7 +329,7 @@ static const struct option_row options[] = {
 	  "perf2bolt; lcov: coverage; folded: for flame graphs; perfetto: a timeline, as Chrome's "
 	  "JSON; snapshot: a folder for trc_pkt_lister and Arm's debugger" },
 	{ "output", 'o', "FILE", store_string, FIELD(output),
-	  "write here, and not to standard output" },
+	  "write here, and not to standard output; for snapshot, a new or empty folder" },
 	{ "binary", 'b', "FILE", store_string, FIELD(binary),
 	  "export the counts of this program or library: a copy of it, its name or its build ID. "
 	  "The default is the busiest program, or for lcov every file that has source lines" },

@@ -15,23 +15,11 @@ void cskit_trace_free(struct cskit_trace *trace)
 {
 	if (!trace)
 		return;
-	vector_foreach(file, &trace->files)
-		file_map_clear(file);
 	free(trace->piped);
 	image_library_clear(&trace->library);
 	bundle_clear(&trace->unpacked);
 	arena_clear(&trace->arena);
 	free(trace);
-}
-
-int trace_map_file(struct cskit_trace *trace, int folder_fd, const char *path, struct file_map *map)
-{
-	int ret = file_map_open(folder_fd, path, map);
-
-	if (ret < 0 || vector_push(&trace->arena, &trace->files, *map))
-		return ret;
-	file_map_clear(map);
-	return -ENOMEM;
 }
 
 static int compare_threads(const void *left, const void *right)

@@ -149,6 +149,9 @@ struct trace_thread {
 struct cskit_trace {
 	struct arena arena;
 	const char *path;
+	const char *folder;	 /* that its files are in; NULL if it is one file */
+	const char *linked_file; /* one of those that is a link out of the folder; may be NULL */
+	const char *loss;	 /* why trace is missing, where no gap need show it; may be NULL */
 	VECTOR(struct trace_buffer *) buffers;
 	VECTOR(struct trace_source *) sources;
 	enum thread_id_carrier thread_ids;
@@ -165,7 +168,6 @@ struct cskit_trace {
 	struct address_space
 		given_code; /* the kernel, then --image: every other space ends in it */
 	bool is_bare;
-	VECTOR(struct file_map) files;
 	char *piped; /* a file that could not be mapped */
 	struct bundle unpacked;
 };
@@ -174,9 +176,6 @@ struct cskit_trace *trace_new(const char *path, struct cskit_error *error);
 DEFINE_CLEANUP(cskit_trace);
 DEFINE_CLEANUP(cskit_cursor);
 
-/* Maps a file for as long as the trace lasts. Returns 0 or a negative errno. */
-int trace_map_file(struct cskit_trace *trace, int folder_fd, const char *path,
-		   struct file_map *map);
 #define trace_warn(trace, ...) library_warn(&(trace)->library, __VA_ARGS__)
 
 const struct trace_thread *trace_find_thread(const struct cskit_trace *trace, uint32_t id);

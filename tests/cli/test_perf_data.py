@@ -244,6 +244,39 @@ def test_lost_and_malformed_records_are_counted(decode):
     assert "1 malformed record is left out" in summary.message
 
 
+def with_lost_records(file):
+    file.add(records.LOST, struct.pack("<QQ", 0, 1))
+
+
+def with_a_failed_start(file):
+    file.trace(b"", TRUNCATED)
+
+
+def with_a_fragment_overwritten(file):
+    file.save_rings()
+    file.trace(laps(50), OVERWRITE)
+    file.trace(laps(5), OVERWRITE)
+    file.save_rings(last=len(laps(5)))
+
+
+def with_a_stray_source(file):
+    file.trace(laps(1, trace_id=0x30))
+
+
+@pytest.mark.parametrize("spoil, killed", [
+    (None, False), (None, True), (with_lost_records, False), (with_a_failed_start, False),
+    (with_a_fragment_overwritten, False), (with_a_stray_source, False)])
+def test_loss_without_a_gap_makes_coverage_a_lower_bound(cskit, tmp_path, spoil, killed):
+    file = start(PerfFile())
+    file.trace(laps(5))
+    if spoil:
+        spoil(file)
+    result = cskit("export", "--to", "lcov", "--image", Loop(LAP).save(tmp_path / "loop"), "-",
+                   stdin=file.as_file(killed=killed))
+
+    assert result.stdout.startswith("TN:lower_bound\n" if spoil or killed else "TN:\n")
+
+
 def test_killed_perf(decode):
     summary = decode(on_two_cpus().as_file(killed=True))
 

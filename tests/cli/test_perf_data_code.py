@@ -190,6 +190,13 @@ def test_vmlinux_is_moved_to_where_the_kernel_was(decode, tmp_path, build_id):
     assert (summary.instructions, summary.message) == (KERNEL.length, "")
 
 
+def test_vmlinux_gives_source_lines(cskit, tmp_path):
+    result = cskit("decode", "--view", "insns", "--lines", "--vmlinux",
+                   KERNEL.save(tmp_path / "vmlinux"), "-", stdin=kernel_lap("").as_pipe())
+
+    assert f"{KERNEL_BASE + 4:#x} _text+0x4 (loop.s:4)" in result.stdout
+
+
 def test_vmlinux_is_found_under_symfs(decode, tmp_path):
     KERNEL.save(tmp_path / "root/vmlinux")
 

@@ -11,11 +11,14 @@ import pytest
 
 from locations import BUILD
 from sample import BRANCHES, INSTRUCTIONS, SAMPLE
+from synthetic.cs_etm_files import PerfFile
+from synthetic.loops import Loop, laps, start
 from synthetic.recordings import record
 from synthetic.runs import Settings
 
 STREAMS = ["ranges", "branches", "insns", "calls"]
 FORMATS = ["autofdo", "llvm", "bolt", "lcov", "folded", "perfetto", "snapshot"]
+NOP, YIELD = bytes.fromhex("1f2003d5"), bytes.fromhex("3f2003d5")
 
 
 def records(result, kind=None):
@@ -109,6 +112,16 @@ def test_last(cskit, view, count):
     arguments = ["decode", "--view", view, "--symbol", "*sort", "--symbol", "main", SAMPLE]
 
     assert rows(cskit(*arguments, "--last", count)) == rows(cskit(*arguments))[-count:]
+
+
+@pytest.mark.parametrize("cpus, is_doubtful", [("0,1", True), ("1", False)])
+def test_last_without_timestamps(cskit, tmp_path, cpus, is_doubtful):
+    file = start(PerfFile())
+    file.trace(laps(5) + laps(7, trace_id=0x12))
+    result = cskit("decode", "--view", "ranges", "--last", 1, "--cpu", cpus, "--image",
+                   Loop(3).save(tmp_path / "loop"), "-", stdin=file.as_pipe())
+
+    assert ("cannot tell which source ran last" in result.stderr) == is_doubtful
 
 
 def test_last_calls_come_with_their_callers(cskit):
@@ -223,6 +236,32 @@ def test_binary_of_another_build_is_refused(cskit, tmp_path):
     assert (result.returncode, result.stdout) == (1, "")
     assert f"but the /bin/small that ran has {build_id.hex()}" in result.stderr
     assert cskit("export", "--to", "llvm", "--binary", tmp_path / "renamed", SAMPLE).returncode == 0
+
+
+@pytest.mark.parametrize("filler, counted", [(NOP, 60), (YIELD, 30)], ids=["same", "rebuilt"])
+def test_files_without_a_build_id_add_up_only_if_they_are_the_same(cskit, tmp_path, filler,
+                                                                   counted):
+    file = start(PerfFile())
+    file.trace(laps(10))
+    code = Loop(3).save(tmp_path / "loop")
+    output_of("aarch64-linux-gnu-objcopy", "--remove-section=.note.gnu.build-id", code)
+    for name, opcode in ("a", NOP), ("b", filler):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "loop").write_bytes(code.read_bytes().replace(NOP, opcode))
+        (tmp_path / name / "perf.data").write_bytes(file.as_file())
+    result = cskit("export", "--to", "llvm", tmp_path / "a/perf.data", tmp_path / "b/perf.data")
+
+    assert f"ran {counted} of the 60 instructions" in result.stderr
+
+
+@pytest.mark.parametrize("mangled", ["_ZN3app5printEi", "_ZN3app5print17h9c1d2e3f4a5b6078E",
+                                     "_RNvCs1234_3app5print"], ids=["C++", "old Rust", "Rust"])
+def test_names_are_demangled(cskit, copy, mangled):
+    output_of("aarch64-linux-gnu-objcopy", "--redefine-sym", f"print={mangled}",
+              copy / "code/00-small")
+
+    assert rows(cskit("export", "--to", "folded", "--symbol", mangled, copy)) == [
+        "small;_start;main;app::print 6"]
 
 
 def test_names_stay_text(cskit, copy):

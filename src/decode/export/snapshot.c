@@ -274,9 +274,16 @@ static bool describe(struct planner *planner)
 int snapshot_export_plan(struct snapshot_export *export, struct walk *walk,
 			 struct cskit_error *error)
 {
+	const struct cskit_trace *trace = walk->summary->trace;
 	struct planner planner = { export, &export->bundle.arena, .summary = walk->summary };
 	const struct step_reader reader = { .take_range = note_region, .context = &planner };
 
+	if (trace->linked_file)
+		return error_set(
+			error, -EXDEV,
+			"if that file is meant to be passed on, export a copy made with cp -rL",
+			"%s: %s links out of the folder, so it is not copied", trace->path,
+			trace->linked_file);
 	if (walk_run(walk, &reader, error) < 0)
 		return error->code;
 	return describe(&planner) ? 0 : error_no_memory(error);
@@ -312,17 +319,31 @@ static int save_buffer(const struct trace_buffer *buffer, int folder_fd, const c
 	return file_finish(out);
 }
 
+static const char *buffer_file(const struct snapshot_export *export, size_t index)
+{
+	return export->snapshot.buffers.items[index]->files.items[0];
+}
+
+static int save_files(const struct snapshot_export *export, int folder_fd,
+		      struct cskit_error *error)
+{
+	for (size_t i = 0; i < export->buffers.count; i++) {
+		int ret = save_buffer(export->buffers.items[i], folder_fd, buffer_file(export, i));
+
+		if (ret < 0)
+			return error_system(error, ret, "cannot write %s", buffer_file(export, i));
+	}
+	return bundle_save(&export->bundle, folder_fd, error);
+}
+
 int snapshot_export_save(const struct snapshot_export *export, int folder_fd,
 			 struct cskit_error *error)
 {
-	for (size_t i = 0; i < export->buffers.count; i++) {
-		const char *file = export->snapshot.buffers.items[i]->files.items[0];
-		int ret = save_buffer(export->buffers.items[i], folder_fd, file);
+	int ret = save_files(export, folder_fd, error);
 
-		if (ret < 0)
-			return error_system(error, ret, "cannot write %s", file);
-	}
-	return bundle_save(&export->bundle, folder_fd, error);
+	for (size_t i = 0; ret < 0 && i < export->buffers.count; i++)
+		unlinkat(folder_fd, buffer_file(export, i), 0);
+	return ret;
 }
 
 void snapshot_export_clear(struct snapshot_export *export)

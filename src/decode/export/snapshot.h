@@ -15,7 +15,7 @@ struct snapshot_export {
 /* Does walk_run(), whose selection decides only which code goes in. The trace must last. */
 int snapshot_export_plan(struct snapshot_export *export, struct walk *walk,
 			 struct cskit_error *error);
-/* Into an empty folder. */
+/* Into an empty folder, which a failure leaves empty. */
 int snapshot_export_save(const struct snapshot_export *export, int folder_fd,
 			 struct cskit_error *error);
 void snapshot_export_clear(struct snapshot_export *export);

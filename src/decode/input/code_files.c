@@ -1,4 +1,5 @@
 #include "common/text.h"
+#include "decode/input/folder.h"
 #include "decode/input/history.h"
 #include "decode/input/snapshot_input.h"
 
@@ -7,7 +8,7 @@ int map_snapshot_file(struct snapshot_input *input, const char *path, struct fil
 	const struct file_map *found;
 
 	if (!input->source.bundle)
-		return trace_map_file(input->trace, input->source.folder_fd, path, map);
+		return folder_map_file(input->trace, path, map);
 	found = bundle_find(input->source.bundle, path);
 	*map = found ? *found : (struct file_map){ 0 };
 	return found ? 0 : -ENOENT;
@@ -60,7 +61,7 @@ int map_code_files(struct snapshot_input *input)
 
 		if (ret < 0)
 			trace_warn(input->trace, "the code in %s is missing: %s", file->path,
-				   file_strerror(ret));
+				   folder_strerror(ret));
 	}
 	return 0;
 }

@@ -1,12 +1,12 @@
 /* From whatever a user calls a trace to its buffers and sources. */
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "common/files/archive.h"
 #include "common/text.h"
+#include "decode/input/folder.h"
 #include "decode/input/history.h"
 #include "decode/input/open.h"
 #include "decode/input/perf/perf_input.h"
@@ -17,23 +17,27 @@
 #define PERF_FOLDER_DATA "data" /* "perf record --kcore" writes a folder */
 
 /* Arm's debugger has people pick the index file, so that stands for its folder. Else -ENOTDIR. */
-static int open_folder(const char *path, struct cskit_error *error)
+static int open_folder(struct cskit_trace *trace, struct cskit_error *error)
 {
-	char folder[PATH_MAX];
+	char *folder = arena_strdup(&trace->arena, trace->path);
 	int fd;
 
-	if (text_equal(path, "-"))
+	if (!folder)
+		return error_no_memory(error);
+	if (text_equal(folder, "-"))
 		return -ENOTDIR;
-	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOTDIR && !strcasecmp(text_basename(path), SNAPSHOT_INDEX) &&
-	    text_format(folder, sizeof(folder), "%s", path))
-		fd = open(dirname(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 && errno == ENOTDIR && !strcasecmp(text_basename(folder), SNAPSHOT_INDEX)) {
+		folder = dirname(folder);
+		fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	}
 	if (fd < 0 && errno == ENOTDIR)
 		return -ENOTDIR;
 	if (fd < 0)
 		return error_set(error, -errno,
 				 errno == EACCES ? "run as the capture's owner" : NULL, "%s",
 				 strerror(errno));
+	trace->folder = folder;
 	if (faccessat(fd, SNAPSHOT_INDEX, F_OK, 0) < 0 && errno == ENOENT) {
 		if (faccessat(fd, PERF_FOLDER_DATA, F_OK, 0) == 0)
 			return fd;
@@ -56,7 +60,7 @@ static int load_file(struct cskit_trace *trace, struct file_map *data, struct cs
 		fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	else if (stat(trace->path, &status) == 0 && S_ISFIFO(status.st_mode))
 		fd = open(trace->path, O_RDONLY | O_CLOEXEC);
-	ret = fd < 0 ? trace_map_file(trace, AT_FDCWD, trace->path, data)
+	ret = fd < 0 ? library_map_file(&trace->library, trace->path, data)
 		     : file_read_all(fd, MAX_PIPED_SIZE, &piped);
 	if (ret == -EFBIG && fd >= 0)
 		return error_set(error, ret, COPY_IT,
@@ -109,7 +113,7 @@ static int read_file(struct cskit_trace *trace, const struct trace_options *opti
 		return error->code;
 	view = (struct bytes){ (char *)data.data, data.size };
 	if (perf_data_is_recognised(data))
-		return read_perf_data(trace, data, NULL, error);
+		return read_perf_data(trace, data, error);
 	if (!archive_is_recognised(&view))
 		return read_bare_buffer(trace, data, options, error);
 	if (archive_load_bundle(&view, &trace->unpacked, error) < 0 ||
@@ -118,21 +122,21 @@ static int read_file(struct cskit_trace *trace, const struct trace_options *opti
 	return read_snapshot(trace, (struct file_source){ .bundle = &trace->unpacked }, error);
 }
 
-static int read_perf_folder(struct cskit_trace *trace, int folder_fd, struct cskit_error *error)
+static int read_perf_folder(struct cskit_trace *trace, struct cskit_error *error)
 {
 	struct file_map data;
-	int ret = trace_map_file(trace, folder_fd, PERF_FOLDER_DATA, &data);
+	int ret = folder_map_file(trace, PERF_FOLDER_DATA, &data);
 
 	if (ret < 0)
 		return error_set(error, ret, TRACE_FORMS, PERF_FOLDER_DATA ": %s",
-				 file_strerror(ret));
-	return read_perf_data(trace, data, trace->path, error);
+				 folder_strerror(ret));
+	return read_perf_data(trace, data, error);
 }
 
 static int read_input(struct cskit_trace *trace, const struct trace_options *options,
 		      struct cskit_error *error)
 {
-	AUTO_CLOSE int folder_fd = options->bundle ? -1 : open_folder(trace->path, error);
+	AUTO_CLOSE int folder_fd = options->bundle ? -1 : open_folder(trace, error);
 
 	if (folder_fd == -ENOTDIR)
 		return read_file(trace, options, error);
@@ -140,7 +144,7 @@ static int read_input(struct cskit_trace *trace, const struct trace_options *opt
 		return folder_fd;
 	if (!options->bundle && faccessat(folder_fd, SNAPSHOT_INDEX, F_OK, 0) < 0 &&
 	    errno == ENOENT)
-		return read_perf_folder(trace, folder_fd, error);
+		return read_perf_folder(trace, error);
 	return read_snapshot(trace, (struct file_source){ options->bundle, folder_fd }, error);
 }
 

@@ -4,6 +4,7 @@
 #include "common/number.h"
 #include "common/text.h"
 #include "decode/frames.h"
+#include "decode/input/folder.h"
 #include "decode/input/snapshot_input.h"
 #include "decode/tpiu.h"
 
@@ -22,7 +23,7 @@ static int join_files(struct snapshot_input *input, const struct string_list *fi
 
 		if (ret < 0)
 			return error_set(input->error, ret, NULL, "%s: %s", files->items[i],
-					 file_strerror(ret));
+					 folder_strerror(ret));
 		size += parts[i].size;
 	}
 	if (files->count == 1) {
@@ -73,6 +74,8 @@ static int compare_with_manifest(struct snapshot_input *input, struct trace_buff
 		if (strcasecmp(saved->name, buffer->name) != 0)
 			continue;
 		buffer->wrapped |= saved->wrapped;
+		if (saved->bytes > buffer->data.size)
+			input->trace->loss = "a buffer is cut off";
 		if (saved->bytes != buffer->data.size)
 			trace_warn(input->trace, "buffer %s has %s bytes, but %s were captured",
 				   buffer->name, format_count(buffer->data.size).text,

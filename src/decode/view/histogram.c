@@ -6,7 +6,8 @@ static bool is_same_file(const struct image *one, const struct image *other)
 {
 	if (one->facts.build_id[0] || other->facts.build_id[0])
 		return text_equal(one->facts.build_id, other->facts.build_id);
-	return text_equal(one->path, other->path) && one->contents.size == other->contents.size;
+	return one->is_elf && one->contents.size == other->contents.size &&
+	       memcmp(one->contents.data, other->contents.data, one->contents.size) == 0;
 }
 
 /* Moves the counts of one walk into the histogram. */

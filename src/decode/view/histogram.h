@@ -49,7 +49,7 @@ struct histogram {
 };
 
 /*
- * Does walk_run(). Files with one build ID, or with none and one path, are one binary. If this
+ * Does walk_run(). ELF files with one build ID, or else the same bytes, are one binary. If this
  * adds a binary, the walk's trace must outlast the histogram.
  */
 int histogram_add(struct histogram *histogram, struct walk *walk, struct cskit_error *error);

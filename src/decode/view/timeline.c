@@ -71,7 +71,7 @@ static int advance_by_fragment(struct timeline *timeline, struct lane *lane,
 	return 0;
 }
 
-static bool has_only_fragments(const struct cskit_trace *trace)
+bool timeline_goes_by_fragments(const struct cskit_trace *trace)
 {
 	vector_foreach_item(source, &trace->sources) {
 		if (source_has_timestamps(source) || !source->buffer->cuts.count ||
@@ -110,7 +110,7 @@ struct timeline *timeline_new(struct summary *summary, struct cskit_error *error
 	if (!timeline)
 		return out_of_memory(error);
 	timeline->summary = summary;
-	timeline->goes_by_fragments = has_only_fragments(summary->trace);
+	timeline->goes_by_fragments = timeline_goes_by_fragments(summary->trace);
 	timeline->lane_count = count;
 	for (size_t i = 0; i < count; i++) {
 		timeline->lanes[i].cursor = cskit_cursor_new(summary->trace, i, error);

@@ -21,4 +21,7 @@ DEFINE_CLEANUP(timeline);
 /* Returns 1 with a stretch that lasts until the next call, 0 at the end, or a negative errno. */
 int timeline_next(struct timeline *timeline, struct stretch *stretch, struct cskit_error *error);
 
+/* No source has timestamps, but perf has said when each fragment ended. */
+bool timeline_goes_by_fragments(const struct cskit_trace *trace);
+
 #endif

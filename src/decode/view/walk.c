@@ -10,6 +10,7 @@ struct track {
 	struct span *latest;   /* NULL after a gap */
 	struct span *brancher; /* ended in a taken branch, whose target has yet to come */
 	bool is_flowing;       /* neither a gap nor an exception has followed @latest */
+	bool was_counted;      /* some of it was selected, and so may be among the last few */
 	uint64_t untimed_instructions;
 	enum hurdle hurdle; /* the first that it fails now, leaving aside the symbols */
 };
@@ -101,11 +102,12 @@ static inline bool end_branch(struct pass *pass, struct track *track, struct spa
 }
 
 /* Returns @span, or as much of it as comes before the last few instructions. */
-static struct span *count_span(struct pass *pass, const struct track *track, struct span *span,
+static struct span *count_span(struct pass *pass, struct track *track, struct span *span,
 			       const struct cskit_range *range)
 {
 	uint64_t left = pass->unwanted - pass->units;
 
+	track->was_counted = true;
 	if (pass->reader->unit == UNIT_RANGE)
 		count_units(pass, 1);
 	if (pass->reader->unit != UNIT_INSTRUCTION)
@@ -361,6 +363,19 @@ int walk_rehearse(struct walk *walk, const struct step_reader *reader, struct cs
 	return run_uncounted(&pass, error);
 }
 
+/* Whether the order between the sources that @count has selected from is known. */
+static bool is_in_order(const struct pass *count)
+{
+	const struct cskit_trace *trace = count->walk->summary->trace;
+	size_t sources = 0, timed = 0;
+
+	for (size_t i = 0; i < trace->sources.count; i++) {
+		sources += count->tracks[i].was_counted;
+		timed += count->tracks[i].was_counted && count->tracks[i].step.has_time;
+	}
+	return sources < 2 || timed == sources || timeline_goes_by_fragments(trace);
+}
+
 int walk_run(struct walk *walk, const struct step_reader *reader, struct cskit_error *error)
 {
 	const struct step_reader counter = { .unit = reader->unit };
@@ -372,6 +387,11 @@ int walk_run(struct walk *walk, const struct step_reader *reader, struct cskit_e
 		return error->code;
 	pass.unwanted = count.units - MIN(count.units, last);
 	pass.is_waiting = pass.unwanted > 0;
+	if (pass.is_waiting && !is_in_order(&count) &&
+	    !summary_warn(
+		    walk->summary,
+		    "without timestamps, --last cannot tell which source ran last; choose one with --cpu"))
+		return error_no_memory(error);
 	return run_pass(&pass, walk->summary, error);
 }
 

@@ -64,6 +64,17 @@ bool walk_expect_lines(struct walk *walk)
 			    "debug file with --image, --symfs or --vmlinux");
 }
 
+static bool has_unclaimed_trace(const struct summary *summary)
+{
+	for (size_t i = 0; i < summary->trace->buffers.count; i++) {
+		for (size_t id = 0; id < TRACE_ID_COUNT; id++) {
+			if (summary->buffers[i].bytes_by_id[id])
+				return true;
+		}
+	}
+	return false;
+}
+
 const char *walk_loss(const struct walk *walk)
 {
 	const struct tally *total = &walk->summary->total;
@@ -79,6 +90,7 @@ const char *walk_loss(const struct walk *walk)
 		{ total->unsynced_bytes, "some trace came before any sync point" },
 		{ total->unknown_paths, "some paths were not traced" },
 		{ total->unsupported + walk->summary->excused, "some trace cannot be decoded" },
+		{ has_unclaimed_trace(walk->summary), "some trace belongs to no known source" },
 		{ walk->was_filtered, "tracing was off for part of the run" },
 	};
 
@@ -86,5 +98,5 @@ const char *walk_loss(const struct walk *walk)
 		if (loss->count)
 			return loss->text;
 	}
-	return NULL;
+	return walk->summary->trace->loss;
 }

@@ -23,7 +23,7 @@ struct cutter {
 	struct perf_input *input;
 	VECTOR(struct fragment) fragments;
 	bool follows_threads;
-	size_t records, truncated, collided, never_started, absent;
+	size_t records, truncated, collided, never_started, absent, overwritten;
 };
 
 static uint32_t ring_of(const struct payload *payload)
@@ -132,6 +132,7 @@ static bool take_aux(struct cutter *cutter, const struct task_event *aux)
 	end = MIN(end, payload ? first + payload->data.size : 0);
 	if (start >= end) {
 		cutter->absent += aux->length && !is_snapshot;
+		cutter->overwritten += aux->length && is_snapshot;
 		return true;
 	}
 	payload->is_claimed = true;
@@ -251,6 +252,8 @@ static void explain_losses(const struct cutter *cutter)
 	struct cskit_trace *trace = cutter->input->trace;
 	struct number_text all = format_count(cutter->records);
 
+	if (!trace->loss && (cutter->never_started || cutter->absent || cutter->overwritten))
+		trace->loss = "some of the trace is not in the file";
 	if (cutter->truncated)
 		trace_warn(
 			trace,

@@ -42,9 +42,8 @@ struct perf_input {
 	VECTOR(struct side_event) events; /* in the order of their times; not in the arena */
 };
 
-/* @folder is that of "perf record --kcore", or NULL. */
-int read_perf_data(struct cskit_trace *trace, struct file_map data, const char *folder,
-		   struct cskit_error *error);
+/* If the trace has a folder, it is that of "perf record --kcore". */
+int read_perf_data(struct cskit_trace *trace, struct file_map data, struct cskit_error *error);
 
 /* From the body of a RECORD_AUXTRACE_INFO. */
 int read_perf_tracers(struct perf_input *input, struct file_map body);

@@ -1,9 +1,7 @@
 /* One pass over the file, which keeps what the later steps need. */
-#include <fcntl.h>
-#include <limits.h>
-
 #include "common/number.h"
 #include "common/text.h"
+#include "decode/input/folder.h"
 #include "decode/input/open.h"
 #include "decode/input/perf/perf_input.h"
 #include "perf/clock.h"
@@ -14,7 +12,7 @@ struct pass {
 	size_t sequence;
 	uint64_t latest_time, lost, malformed;
 	struct perf_clock clock;
-	bool has_spe;
+	bool has_spe, is_damaged;
 };
 
 static void perf_input_clear(struct perf_input *input)
@@ -112,6 +110,10 @@ static int compare_times(const void *left, const void *right)
 static void warn_of_losses(const struct perf_input *input, const struct pass *pass)
 {
 	if (input->reader.is_cut_off)
+		input->trace->loss = "the file is cut off";
+	else if (pass->lost || pass->malformed || pass->is_damaged)
+		input->trace->loss = "some of perf's records are lost";
+	if (input->reader.is_cut_off)
 		trace_warn(
 			input->trace,
 			"the file is cut off, or perf was killed: what it holds is decoded, but without "
@@ -138,7 +140,8 @@ static int read_records(struct perf_input *input)
 		if (take_record(input, &pass, &record) < 0)
 			return input->error->code;
 	}
-	if (ret == -EINVAL && input->payloads.count)
+	pass.is_damaged = ret == -EINVAL && input->payloads.count;
+	if (pass.is_damaged)
 		trace_warn(trace, "%s; what follows it is not read", input->error->cause);
 	else if (ret < 0)
 		return ret;
@@ -156,33 +159,30 @@ static int read_records(struct perf_input *input)
 	return 0;
 }
 
-static struct image *read_beside(struct cskit_trace *trace, const char *folder, const char *name)
+static struct image *read_beside(struct cskit_trace *trace, const char *name)
 {
 	struct file_map contents;
-	char path[PATH_MAX];
 
-	text_format(path, sizeof(path), "%s/kcore_dir/%s", folder, name);
-	return trace_map_file(trace, AT_FDCWD, path, &contents) == 0
+	return trace->folder && folder_map_file(trace, name, &contents) == 0
 		       ? library_add(&trace->library, "[kernel]", NULL, contents)
 		       : NULL;
 }
 
 /* The copy is an ELF core, whose addresses are the running ones, as are those of its symbols. */
-static bool add_kcore(struct cskit_trace *trace, const char *folder)
+static bool add_kcore(struct cskit_trace *trace)
 {
-	struct image *code = folder ? read_beside(trace, folder, "kcore") : NULL;
+	struct image *code = read_beside(trace, "kcore_dir/kcore");
 
 	if (!code || !code->is_elf)
 		return true;
 	code->is_elf = false;
-	code->named_by = read_beside(trace, folder, "kallsyms");
+	code->named_by = read_beside(trace, "kcore_dir/kallsyms");
 	if (code->named_by)
 		code->named_by->is_kallsyms = true;
 	return add_segments(trace, code, 0);
 }
 
-int read_perf_data(struct cskit_trace *trace, struct file_map data, const char *folder,
-		   struct cskit_error *error)
+int read_perf_data(struct cskit_trace *trace, struct file_map data, struct cskit_error *error)
 {
 	AUTO_CLEAR(perf_input) input = { .trace = trace, .error = error };
 
@@ -190,5 +190,5 @@ int read_perf_data(struct cskit_trace *trace, struct file_map data, const char *
 	    correct_perf_tracers(&input) < 0 || read_perf_buffers(&input) < 0 ||
 	    read_perf_processes(&input) < 0)
 		return error->code;
-	return add_kcore(trace, folder) ? 0 : error_no_memory(error);
+	return add_kcore(trace) ? 0 : error_no_memory(error);
 }
