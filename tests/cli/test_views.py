@@ -200,6 +200,13 @@ def copy(tmp_path):
     return shutil.copytree(SAMPLE, tmp_path / "copy")
 
 
+def test_pid_needs_a_trace_that_names_threads(cskit, copy):
+    (copy / "capture.yaml").unlink()
+    result = cskit("decode", "--view", "profile", "--pid", 174, copy)
+
+    assert result.returncode == 1 and "does not say which thread ran" in result.stderr
+
+
 @pytest.mark.parametrize("name", ["tmc_etr0.bin", "capture.yaml", "code/00-small", "."])
 def test_export_overwrites_no_trace(cskit, copy, name):
     result = cskit("export", "--to", "snapshot" if name == "." else "folded", "-o", copy / name,

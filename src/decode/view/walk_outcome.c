@@ -37,6 +37,11 @@ int walk_require_content(const struct walk *walk, struct cskit_error *error)
 				 "nothing is selected: nothing was traced on %s",
 				 cpu_mask_describe(&selection->cpus).text);
 	case HURDLE_PID:
+		if (walk->summary->trace->thread_ids == THREAD_ID_NONE &&
+		    !walk->summary->trace->threads.count)
+			return error_set(
+				error, -ENODATA, "select with --cpu or --symbol",
+				"nothing is selected: the trace does not say which thread ran");
 		return error_set(error, -ENODATA, "--view ranges names the threads that are known",
 				 "nothing is selected: no process or thread %d was seen to run",
 				 selection->pid);

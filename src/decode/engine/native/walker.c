@@ -223,10 +223,11 @@ static void enter_context(struct walker *walker, const struct packet_context *co
 	state->is_64bit = context->is_64bit;
 	state->foreign_code_reported = false;
 	state->spaces = (uint8_t)space_of(context);
-	add_event(walker, (struct cskit_event){ .type = CSKIT_EVENT_CONTEXT,
-						.context = { (int64_t)state->ids.context_id - 1,
-							     (int64_t)state->ids.vmid - 1, -1,
-							     (int8_t)context->exception_level, 0 } });
+	add_event(walker,
+		  (struct cskit_event){ .type = CSKIT_EVENT_CONTEXT,
+					.context = { (int64_t)state->ids.context_id - 1,
+						     (int64_t)state->ids.vmid - 1, -1,
+						     (int8_t)context->exception_level, 0 } });
 	block_cache_select(&walker->blocks, walker->collector->code, state->spaces);
 }
 

@@ -59,7 +59,8 @@ static void add_transaction(struct collector *collector, trace_memtrans_t state)
 
 static struct cskit_event context_event(const ocsd_pe_context *context)
 {
-	struct cskit_event event = { .type = CSKIT_EVENT_CONTEXT, .context = { -1, -1, -1, -1, 0 } };
+	struct cskit_event event = { .type = CSKIT_EVENT_CONTEXT,
+				     .context = { -1, -1, -1, -1, 0 } };
 
 	if (context->ctxt_id_valid)
 		event.context.context_id = context->context_id;
