@@ -2,19 +2,16 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/personality.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "capture/affinity.h"
-#include "capture/machine.h"
 #include "common/cleanup.h"
 #include "common/file.h"
+#include "common/process.h"
 
-#define GRACE_MS 2000
-#define GRACE_STEP_MS 20
 #define STATUS_NOT_RUN 127
 
 #define A64_BREAKPOINT 0xd4200000
@@ -168,18 +165,14 @@ void command_end(struct command *command, bool is_dying)
 {
 	if (command->ended)
 		return;
+	command->ended = true;
 	if (command->released && !is_dying) {
-		kill(command->pid, SIGTERM);
-		for (int ms = 0; ms < GRACE_MS; ms += GRACE_STEP_MS) {
-			if (command_has_ended(command))
-				return;
-			poll(NULL, 0, GRACE_STEP_MS);
-		}
+		command->wait_status = terminate_child(command->pid);
+		return;
 	}
 	if (!is_dying)
 		kill(command->pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(command->pid, &command->wait_status, 0));
-	command->ended = true;
 }
 
 int command_check_ran(const struct command *command, struct cskit_error *error)

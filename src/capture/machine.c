@@ -1,51 +1,13 @@
 #include "capture/machine.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "common/cleanup.h"
-#include "common/number.h"
-#include "common/text.h"
+#include "common/file.h"
+#include "common/macros.h"
 
-#define MAX_PROC_FILE (64 * MIB)
 #define INITIAL_PID_NAMESPACE 0xeffffffcu
-
-static bool list_numbers(struct arena *arena, const char *path, struct id_list *ids)
-{
-	DIR *folder = opendir(path);
-	bool had_memory = true;
-	int number;
-
-	for (struct dirent *entry; folder && had_memory && (entry = readdir(folder));) {
-		if (parse_numbered_name(entry->d_name, "", &number))
-			had_memory = vector_push(arena, ids, (uint32_t)number);
-	}
-	if (folder)
-		closedir(folder);
-	return had_memory;
-}
-
-bool list_processes(struct arena *arena, struct id_list *pids)
-{
-	return list_numbers(arena, "/proc", pids);
-}
-
-bool list_threads(struct arena *arena, uint32_t pid, struct id_list *threads)
-{
-	char path[32];
-
-	text_format(path, sizeof(path), "/proc/%u/task", pid);
-	return list_numbers(arena, path, threads);
-}
-
-bool read_process_file(uint32_t pid, const char *name, struct bytes *contents)
-{
-	char path[64];
-
-	text_format(path, sizeof(path), "/proc/%u/%s", pid, name);
-	return file_read_regular(AT_FDCWD, path, MAX_PROC_FILE, contents) == 0 && contents->size;
-}
 
 bool in_pid_namespace(void)
 {

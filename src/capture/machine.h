@@ -2,22 +2,8 @@
 #ifndef CAPTURE_MACHINE_H
 #define CAPTURE_MACHINE_H
 
+#include <stdbool.h>
 #include <stdint.h>
-
-#include "common/file.h"
-#include "common/vector.h"
-
-struct id_list {
-	uint32_t *items;
-	size_t count, capacity;
-};
-
-/* Each adds to the list, and returns false when memory runs out. */
-bool list_processes(struct arena *arena, struct id_list *pids);
-bool list_threads(struct arena *arena, uint32_t pid, struct id_list *threads);
-
-/* False if /proc/@pid/@name cannot be read, or is empty. */
-bool read_process_file(uint32_t pid, const char *name, struct bytes *contents);
 
 /* The trace carries thread IDs as the initial namespace sees them. */
 bool in_pid_namespace(void);

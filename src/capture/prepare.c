@@ -4,6 +4,7 @@
 #include "capture/machine.h"
 #include "capture/plan/backend_choice.h"
 #include "capture/sysfs/journal.h"
+#include "common/process.h"
 #include "topology/open.h"
 
 /* The graph is read under the lock, but a machine without CoreSight has the better error. */

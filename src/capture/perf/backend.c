@@ -3,11 +3,11 @@
 
 #include <sys/ioctl.h>
 
-#include "capture/machine.h"
 #include "capture/perf/attributes.h"
 #include "capture/perf/aux_ring.h"
 #include "capture/sysfs/session.h"
 #include "common/number.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "topology/registers.h"
 

@@ -1,41 +1,11 @@
 /* Reads /proc, for the processes that perf has told us nothing about. Any can end meanwhile. */
-#include "capture/machine.h"
 #include "capture/tasks/log.h"
 #include "common/cleanup.h"
 #include "common/clock.h"
-#include "common/number.h"
+#include "common/process.h"
 #include "common/text.h"
 
 #define NANOSECONDS_IN_A_MS 1000000
-
-/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH" */
-static bool parse_executable_mapping(char *line, struct task_event *map)
-{
-	enum {
-		START,
-		END,
-		PERMISSIONS,
-		OFFSET,
-		DEVICE,
-		INODE,
-		FIELD_COUNT
-	};
-	const char *fields[FIELD_COUNT];
-	uint64_t end;
-
-	for (size_t i = 0; i < FIELD_COUNT; i++) {
-		fields[i] = strsep(&line, i == START ? "-" : " ");
-		if (!line)
-			return false;
-	}
-	if (!strchr(fields[PERMISSIONS], 'x') || !parse_hex(fields[START], &map->address) ||
-	    !parse_hex(fields[END], &end) || !parse_hex(fields[OFFSET], &map->offset) ||
-	    !parse_number(fields[INODE], &map->inode))
-		return false;
-	map->length = end - map->address;
-	map->name = line + strspn(line, " ");
-	return true;
-}
 
 /* A thread that never leaves its CPU gives no switch event. */
 static bool is_running(uint32_t pid, uint32_t tid)
@@ -49,21 +19,37 @@ static bool is_running(uint32_t pid, uint32_t tid)
 	return after_name && text_starts_with(after_name, ") R");
 }
 
+static void scan_mappings(struct task_log *log, uint32_t pid, uint64_t time)
+{
+	AUTO_CLEAR(bytes) maps = { 0 };
+	struct process_mapping mapping;
+
+	read_process_file(pid, "maps", &maps);
+	for (char *rest = maps.data; next_process_mapping(&rest, &mapping);) {
+		struct task_event event = { .type = TASK_MAP,
+					    .time = time,
+					    .pid = pid,
+					    .address = mapping.start,
+					    .length = mapping.length,
+					    .offset = mapping.offset,
+					    .inode = mapping.inode,
+					    .name = mapping.name };
+
+		if (mapping.is_code)
+			task_log_add(log, &event);
+	}
+}
+
 static void scan_contents(struct task_log *log, uint32_t pid, uint64_t time)
 {
-	struct task_event event = { .type = TASK_MAP, .time = time, .pid = pid, .parent_pid = pid };
-	AUTO_CLEAR(bytes) maps = { 0 };
+	struct task_event event = {
+		.type = TASK_FORK, .time = time, .pid = pid, .parent_pid = pid
+	};
 	AUTO_CLEAR(arena) arena = { 0 };
 	struct id_list threads = { 0 };
 
-	read_process_file(pid, "maps", &maps);
-	for (char *rest = maps.data; rest;) {
-		if (parse_executable_mapping(strsep(&rest, "\n"), &event))
-			task_log_add(log, &event);
-	}
+	scan_mappings(log, pid, time);
 	log->incomplete |= !list_threads(&arena, pid, &threads);
-	event.type = TASK_FORK;
-	event.name = NULL;
 	vector_foreach(thread, &threads) {
 		event.tid = *thread;
 		if (event.tid != pid)

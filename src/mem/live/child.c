@@ -1,16 +1,14 @@
 #include "mem/live/child.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
 #include "common/file.h"
+#include "common/process.h"
 
-#define GRACE_MS 2000
-#define GRACE_STEP_MS 10
 #define STATUS_NOT_RUN 127
 
 static _Noreturn void become_program(char **command, bool is_muted, int socket)
@@ -76,11 +74,5 @@ void child_clear(struct child *child)
 		return;
 	cleanup_close(&child->socket);
 	if (!child_has_ended(child))
-		kill(child->pid, SIGTERM);
-	for (int ms = 0; ms < GRACE_MS && !child_has_ended(child); ms += GRACE_STEP_MS)
-		poll(NULL, 0, GRACE_STEP_MS);
-	if (!child_has_ended(child)) {
-		kill(child->pid, SIGKILL);
-		TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
-	}
+		terminate_child(child->pid);
 }

@@ -9,8 +9,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "capture/machine.h"
 #include "common/number.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "mem/input/records.h"
 #include "mem/live/child.h"

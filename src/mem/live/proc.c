@@ -2,33 +2,34 @@
 
 #include <sys/stat.h>
 
-#include "capture/machine.h"
 #include "common/cleanup.h"
-#include "common/number.h"
+#include "common/process.h"
 #include "common/text.h"
 
-/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH" */
-static bool parse_mapping(char *line, struct task_event *map)
+static void read_mappings(struct mem_names *names, uint32_t pid)
 {
-	const char *start = strsep(&line, "-"), *end = strsep(&line, " ");
-	const char *permissions = strsep(&line, " "), *offset = strsep(&line, " ");
+	AUTO_CLEAR(bytes) maps = { 0 };
+	struct process_mapping mapping;
 
-	strsep(&line, " ");
-	strsep(&line, " ");
-	if (!offset || !parse_hex(start, &map->address) || !parse_hex(end, &map->length) ||
-	    !parse_hex(offset, &map->offset))
-		return false;
-	map->length -= map->address;
-	map->is_data = !strchr(permissions, 'x');
-	map->name = line ? line + strspn(line, " ") : "";
-	return true;
+	read_process_file(pid, "maps", &maps);
+	for (char *rest = maps.data; next_process_mapping(&rest, &mapping);) {
+		struct task_event event = { .type = TASK_MAP,
+					    .pid = pid,
+					    .tid = pid,
+					    .address = mapping.start,
+					    .length = mapping.length,
+					    .offset = mapping.offset,
+					    .is_data = !mapping.is_code,
+					    .name = mapping.name };
+
+		names_apply(names, &event, NULL);
+	}
 }
 
 static bool read_process(struct mem_names *names, uint32_t pid)
 {
 	struct task_event event = { .type = TASK_RENAME, .pid = pid };
 	AUTO_CLEAR(arena) arena = { 0 };
-	AUTO_CLEAR(bytes) maps = { 0 };
 	struct id_list threads = { 0 };
 
 	if (!list_threads(&arena, pid, &threads))
@@ -42,12 +43,7 @@ static bool read_process(struct mem_names *names, uint32_t pid)
 		event.name = text_trim(name.data);
 		names_apply(names, &event, NULL);
 	}
-	event.type = TASK_MAP;
-	read_process_file(pid, "maps", &maps);
-	for (char *rest = maps.data; rest;) {
-		if (parse_mapping(strsep(&rest, "\n"), &event))
-			names_apply(names, &event, NULL);
-	}
+	read_mappings(names, pid);
 	return true;
 }
 

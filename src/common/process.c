@@ -1,0 +1,105 @@
+#include "common/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "common/cleanup.h"
+#include "common/number.h"
+#include "common/text.h"
+
+#define MAX_PROC_FILE (64 * MIB)
+#define GRACE_MS 2000
+#define GRACE_STEP_MS 10
+
+static bool list_numbers(struct arena *arena, const char *path, struct id_list *ids)
+{
+	DIR *folder = opendir(path);
+	bool had_memory = true;
+	int number;
+
+	for (struct dirent *entry; folder && had_memory && (entry = readdir(folder));) {
+		if (parse_numbered_name(entry->d_name, "", &number))
+			had_memory = vector_push(arena, ids, (uint32_t)number);
+	}
+	if (folder)
+		closedir(folder);
+	return had_memory;
+}
+
+bool list_processes(struct arena *arena, struct id_list *pids)
+{
+	return list_numbers(arena, "/proc", pids);
+}
+
+bool list_threads(struct arena *arena, uint32_t pid, struct id_list *threads)
+{
+	char path[32];
+
+	text_format(path, sizeof(path), "/proc/%u/task", pid);
+	return list_numbers(arena, path, threads);
+}
+
+bool read_process_file(uint32_t pid, const char *name, struct bytes *contents)
+{
+	char path[64];
+
+	text_format(path, sizeof(path), "/proc/%u/%s", pid, name);
+	return file_read_regular(AT_FDCWD, path, MAX_PROC_FILE, contents) == 0 && contents->size;
+}
+
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH" */
+static bool parse_mapping(char *line, struct process_mapping *mapping)
+{
+	enum {
+		START,
+		END,
+		PERMISSIONS,
+		OFFSET,
+		DEVICE,
+		INODE,
+		FIELD_COUNT
+	};
+	const char *fields[FIELD_COUNT];
+	uint64_t end;
+
+	for (size_t i = 0; i < FIELD_COUNT; i++) {
+		fields[i] = strsep(&line, i == START ? "-" : " ");
+		if (!fields[i])
+			return false;
+	}
+	if (!parse_hex(fields[START], &mapping->start) || !parse_hex(fields[END], &end) ||
+	    !parse_hex(fields[OFFSET], &mapping->offset) ||
+	    !parse_number(fields[INODE], &mapping->inode))
+		return false;
+	mapping->length = end - mapping->start;
+	mapping->is_code = strchr(fields[PERMISSIONS], 'x');
+	mapping->name = line ? line + strspn(line, " ") : "";
+	return true;
+}
+
+bool next_process_mapping(char **rest, struct process_mapping *mapping)
+{
+	while (*rest) {
+		if (parse_mapping(strsep(rest, "\n"), mapping))
+			return true;
+	}
+	return false;
+}
+
+int terminate_child(pid_t pid)
+{
+	int status = 0;
+
+	kill(pid, SIGTERM);
+	for (int ms = 0; ms < GRACE_MS; ms += GRACE_STEP_MS) {
+		if (waitpid(pid, &status, WNOHANG) != 0)
+			return status;
+		poll(NULL, 0, GRACE_STEP_MS);
+	}
+	kill(pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	return status;
+}

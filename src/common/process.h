@@ -1,0 +1,35 @@
+/* Other processes: what /proc says of them, and ending a child. Any can end meanwhile. */
+#ifndef COMMON_PROCESS_H
+#define COMMON_PROCESS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "common/file.h"
+#include "common/vector.h"
+
+struct id_list {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+/* Each adds to the list, and returns false when memory runs out. */
+bool list_processes(struct arena *arena, struct id_list *pids);
+bool list_threads(struct arena *arena, uint32_t pid, struct id_list *threads);
+
+/* False if /proc/@pid/@name cannot be read, or is empty. */
+bool read_process_file(uint32_t pid, const char *name, struct bytes *contents);
+
+struct process_mapping {
+	uint64_t start, length, offset, inode;
+	bool is_code;
+	const char *name; /* may be empty */
+};
+
+/* Takes a line off @rest, which is the text of /proc/PID/maps or NULL. False at the end. */
+bool next_process_mapping(char **rest, struct process_mapping *mapping);
+
+/* Ends a child by asking, and after a while by force. Returns its wait status. */
+int terminate_child(pid_t pid);
+
+#endif
