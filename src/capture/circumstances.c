@@ -6,9 +6,7 @@
 #include "capture/machine.h"
 #include "capture/sysfs/attribute.h"
 #include "common/number.h"
-
-#define CONFIG_CONTEXT_ID BIT(6)
-#define CONFIG_VMID_FROM_CONTEXT_ID (BIT(7) | BIT(15))
+#include "common/trcconfigr.h"
 
 static bool every_tracer_has(const struct recording *recording, uint32_t bits)
 {

@@ -1,7 +1,6 @@
 #include "capture/request.h"
 
 #include <regex.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -191,17 +190,4 @@ int request_check(const struct capture_request *request, struct cskit_error *err
 	const char *contradiction = find_contradiction(request);
 
 	return contradiction ? error_set(error, -EINVAL, NULL, "%s", contradiction) : 0;
-}
-
-void narrate(struct narrator narrator, const char *format, ...)
-{
-	va_list arguments;
-	char text[512];
-
-	if (!narrator.say)
-		return;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	narrator.say(text);
 }

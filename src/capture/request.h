@@ -2,6 +2,7 @@
 #ifndef CAPTURE_REQUEST_H
 #define CAPTURE_REQUEST_H
 
+#include "capture/narrator.h"
 #include "common/cpu_mask.h"
 #include "common/error.h"
 #include "common/option.h"
@@ -34,11 +35,6 @@ struct stop_events {
 	bool signal, exit, crash;
 	uint64_t after_ms;
 	struct word_list log_patterns;
-};
-
-/* Hears of each step that could hang a board, before it is taken. */
-struct narrator {
-	void (*say)(const char *text); /* may be NULL */
 };
 
 struct capture_request {
@@ -95,7 +91,5 @@ static inline bool request_has_places(const struct capture_request *request)
 {
 	return request->filters.count || request->start_at.count || request->stop_at.count;
 }
-
-PRINTF_LIKE(2) void narrate(struct narrator narrator, const char *format, ...);
 
 #endif

@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Stores @text, which must last, in @field. Returns NULL, or else what sort of value it expected.
- */
+/* Stores @text, which must last, in @field. Returns NULL, or what sort of value it expected. */
 typedef const char *option_parser(const char *text, void *field);
 
 struct option_row {

@@ -113,8 +113,7 @@ static inline bool source_has_timestamps(const struct trace_source *source)
 	return source->config.control & (source_is_v4(source) ? BIT(11) : BIT(28));
 }
 
-/* Counted in a source's context events, of known threads. Between the two, either may be running.
- */
+/* Counted in a source's context events, of known threads. Between the two, either may run. */
 struct epoch_start {
 	uint64_t doubt, certainty;
 };

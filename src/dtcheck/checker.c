@@ -160,6 +160,12 @@ void point_at(struct checker *checker, const struct dt_node *node, const char *p
 	checker->finding->location = dt_locate(node, property);
 }
 
+void mark_stopped(struct checker *checker, const struct cskit_device *device)
+{
+	if (!marks_of(checker, device)->stopped_by)
+		marks_of(checker, device)->stopped_by = checker->finding;
+}
+
 void explain_endpoint(struct checker *checker, const struct endpoint *endpoint)
 {
 	if (!endpoint)

@@ -74,7 +74,9 @@ void point_at(struct checker *checker, const struct dt_node *node, const char *p
 /* Says that the trace which reaches @from cannot get to the sinks from @to on. @to may be NULL. */
 void trace_is_lost(struct checker *checker, const struct cskit_device *from,
 		   const struct cskit_device *to);
-/* Marks @device as explained, and says what trace is lost with it. */
+/* Makes the latest finding the reason why @device will not probe, unless it has one. */
+void mark_stopped(struct checker *checker, const struct cskit_device *device);
+/* The same, and says what trace is lost with it. */
 void device_will_not_probe(struct checker *checker, const struct cskit_device *device);
 /* Marks @endpoint, which may be NULL, and its side of its device as explained. */
 void explain_endpoint(struct checker *checker, const struct endpoint *endpoint);

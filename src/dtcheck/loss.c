@@ -80,8 +80,6 @@ void trace_is_lost(struct checker *checker, const struct cskit_device *from,
 
 void device_will_not_probe(struct checker *checker, const struct cskit_device *device)
 {
-	struct device_marks *marks = marks_of(checker, device);
-
-	marks->stopped_by = marks->stopped_by ? marks->stopped_by : checker->finding;
+	mark_stopped(checker, device);
 	trace_is_lost(checker, device, device);
 }

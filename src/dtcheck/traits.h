@@ -4,6 +4,14 @@
 
 #include "topology/topology.h"
 
+/* The first cell of a GIC's interrupt. */
+enum {
+	GIC_SPI,
+	GIC_PPI,
+	GIC_EXTENDED_SPI,
+	GIC_EXTENDED_PPI
+};
+
 /* Described, more than a placeholder, and for the TRBEs, which share a node, the first. */
 bool is_subject_to_rules(const struct cskit_topology *topology, const struct cskit_device *device);
 /* The same, and enabled. */

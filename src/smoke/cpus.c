@@ -5,7 +5,7 @@
 #include "capture/affinity.h"
 #include "common/cleanup.h"
 #include "common/text.h"
-#include "topology/read/readers.h"
+#include "topology/kernel_files.h"
 
 int cpu_set_online(int cpu, bool online)
 {

@@ -1,9 +1,13 @@
-/* Where a board keeps what is known of its kernel. */
+/* Where a board keeps what is known of its kernel and its devices. */
 #ifndef TOPOLOGY_KERNEL_FILES_H
 #define TOPOLOGY_KERNEL_FILES_H
 
 #include "common/files/file_tree.h"
 
+#define SYSFS_DEVICES "/sys/bus/coresight/devices"
+#define SYSFS_CPUS "/sys/devices/system/cpu"
+#define SYSFS_PMU "/sys/bus/event_source/devices/cs_etm"
+#define SYSFS_TREE "/sys/firmware/devicetree/base"
 #define DEBUGFS "/sys/kernel/debug"
 #define DEFERRED_LIST "devices_deferred"
 

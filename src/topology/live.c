@@ -4,8 +4,8 @@
 
 #include "common/number.h"
 #include "common/text.h"
+#include "topology/kernel_files.h"
 #include "topology/live_udev.h"
-#include "topology/read/readers.h"
 
 static bool udev_serves(const struct file_tree *files)
 {

@@ -6,8 +6,7 @@
 
 enum graph_view {
 	VIEW_ALL,     /* every link */
-	VIEW_ENABLED, /* links that the tree describes, the right way round, between enabled devices
-		       */
+	VIEW_ENABLED, /* described links, the right way round, between enabled devices */
 	VIEW_PROBED,  /* links that the kernel has made */
 };
 
@@ -19,8 +18,7 @@ static inline enum graph_view working_view(const struct cskit_topology *topology
 	return topology->files ? VIEW_PROBED : VIEW_ENABLED;
 }
 
-/* A breadth-first search. Set the fields of the first group, then call search_from() once or more.
- */
+/* A breadth-first search. Set the first group of fields, then call search_from() once or more. */
 struct search {
 	const struct cskit_topology *topology;
 	enum graph_view view;

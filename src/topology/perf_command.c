@@ -3,8 +3,8 @@
 #include "common/cpu_mask.h"
 #include "common/text.h"
 #include "topology/device.h"
+#include "topology/kernel_files.h"
 #include "topology/paths.h"
-#include "topology/read/readers.h"
 
 /* Each sink costs a pass over the graph, and no SoC has nearly this many. */
 #define MAX_SINKS_WITH_COMMANDS 64
@@ -14,15 +14,10 @@ struct service {
 	bool passes_a_ring;
 };
 
-static enum graph_view view_of(const struct cskit_topology *topology)
-{
-	return topology->files ? VIEW_PROBED : VIEW_ENABLED;
-}
-
 static bool find_service(const struct cskit_topology *topology, const struct cskit_device *sink,
 			 struct service *service)
 {
-	enum graph_view view = view_of(topology);
+	enum graph_view view = working_view(topology);
 	AUTO_CLEAR(search) feeders = { .topology = topology, .view = view, .upstream = true };
 	AUTO_CLEAR(search) searched = { .topology = topology, .view = view, .stop_at = sink };
 	AUTO_CLEAR(rings) rings = { .topology = topology, .view = view, .stop_at = sink };

@@ -4,16 +4,10 @@
 
 #include "capture/machine.h"
 #include "common/text.h"
+#include "common/trcconfigr.h"
 #include "perf/pmu.h"
 
 #define PMU "cs_etm"
-
-#define CONFIG_BRANCH_BROADCAST BIT(3)
-#define CONFIG_CYCLES BIT(4)
-#define CONFIG_CONTEXT_ID BIT(6)
-#define CONFIG_VMID_FROM_CONTEXT_ID (BIT(7) | BIT(15))
-#define CONFIG_TIMESTAMPS BIT(11)
-#define CONFIG_RETURN_STACK BIT(12)
 
 static int choose_sink(const struct cskit_device *sink, union perf_attributes *attributes,
 		       struct cskit_error *error)

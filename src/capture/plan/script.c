@@ -5,7 +5,7 @@
 #include "capture/plan/plan.h"
 #include "common/cleanup.h"
 #include "common/text.h"
-#include "topology/read/readers.h"
+#include "topology/kernel_files.h"
 
 struct script {
 	struct arena arena;

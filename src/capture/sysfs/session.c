@@ -7,7 +7,7 @@
 #include "capture/sysfs/attribute.h"
 #include "capture/sysfs/journal.h"
 #include "common/text.h"
-#include "topology/read/readers.h"
+#include "topology/kernel_files.h"
 
 /* A lock on the bus's own folder needs no /run, and is the same lock in every container. */
 int session_lock(struct cskit_error *error)

@@ -175,8 +175,7 @@ static enum absence_cause find_cause(const struct diagnosis *diagnosis)
 	const struct cskit_device *device = diagnosis->device;
 	const struct cpu *cpu = device->cpu;
 
-	/* A CPU that is off can take the power of its tracer with it, so this comes before the ID.
-	 */
+	/* A CPU that is off can take its tracer's power with it, so this comes before the ID. */
 	if (cpu && (cpu->offline || cpu->number == NO_CPU))
 		return lacks_driver(diagnosis) ? ABSENT_NO_DRIVER : ABSENT_CPU_OFFLINE;
 	if (is_known_to_lack_bus_device(diagnosis->evidence, device))

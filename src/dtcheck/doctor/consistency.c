@@ -1,7 +1,7 @@
 /* Devices that have probed, but not as the tree says, or without what a capture needs. */
 #include "common/name_list.h"
 #include "dtcheck/checker.h"
-#include "topology/read/readers.h"
+#include "topology/kernel_files.h"
 
 static void check_cpu_agrees(struct checker *checker, const struct cskit_device *device)
 {

@@ -1,7 +1,7 @@
 /* Devices that are on their bus, but that no driver has brought to /sys/bus/coresight. */
 #include "common/cpu_mask.h"
 #include "dtcheck/doctor/casualties.h"
-#include "topology/read/readers.h"
+#include "topology/kernel_files.h"
 
 static const struct bus_device *bus_device_of(const struct checker *checker,
 					      const struct cskit_device *device)

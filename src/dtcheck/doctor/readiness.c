@@ -3,7 +3,7 @@
 #include "common/number.h"
 #include "dtcheck/checker.h"
 #include "dtcheck/doctor/evidence.h"
-#include "topology/read/readers.h"
+#include "topology/kernel_files.h"
 
 typedef bool device_test(const struct checker *checker, const struct cskit_device *device);
 

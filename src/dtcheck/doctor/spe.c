@@ -5,8 +5,8 @@
 
 #include "common/number.h"
 #include "dtcheck/checker.h"
+#include "topology/kernel_files.h"
 #include "topology/open.h"
-#include "topology/read/readers.h"
 #include "topology/spe.h"
 
 #define PLATFORM "/sys/bus/platform"

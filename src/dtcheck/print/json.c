@@ -50,4 +50,4 @@ static int finish(struct report_writer *writer, struct cskit_error *error)
 	return json_write(&writer->document, writer->out, error);
 }
 
-const struct report_format json_report = { "json", begin, add_board, add_failure, finish };
+const struct report_format json_report = { begin, add_board, add_failure, finish };

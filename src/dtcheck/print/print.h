@@ -21,7 +21,6 @@ struct report_writer {
 };
 
 struct report_format {
-	const char *name;
 	void (*begin)(struct report_writer *writer); /* may be NULL */
 	void (*add_board)(struct report_writer *writer, const struct cskit_report *report);
 	/* For a board that could not be read. May be NULL. */

@@ -103,4 +103,4 @@ static int finish(struct report_writer *writer, struct cskit_error *error)
 	return json_write(&writer->document, writer->out, error);
 }
 
-const struct report_format sarif_report = { "sarif", begin, add_board, add_failure, finish };
+const struct report_format sarif_report = { begin, add_board, add_failure, finish };

@@ -114,6 +114,4 @@ static int finish(struct report_writer *writer, struct cskit_error *error)
 	return 0;
 }
 
-const struct report_format text_report = { .name = "text",
-					   .add_board = add_board,
-					   .finish = finish };
+const struct report_format text_report = { .add_board = add_board, .finish = finish };

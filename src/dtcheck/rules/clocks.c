@@ -32,8 +32,7 @@ static void report_disabled_provider(struct checker *checker, const struct cskit
 		point_at(checker, device->described->node, "clocks");
 		suggest(checker, "enable %s, or disable what depends on it", provider->name);
 	}
-	if (!marks_of(checker, device)->stopped_by)
-		marks_of(checker, device)->stopped_by = checker->finding;
+	mark_stopped(checker, device);
 }
 
 static bool check_bus_clock(struct checker *checker, const struct cskit_device *device)

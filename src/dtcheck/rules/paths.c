@@ -49,8 +49,7 @@ static void check_fed_while_disabled(struct checker *checker, const struct rings
 			continue;
 		relate(checker, link->from->id);
 		explain_endpoint(checker, link->endpoint);
-		if (!marks_of(checker, link->from)->stopped_by)
-			marks_of(checker, link->from)->stopped_by = checker->finding;
+		mark_stopped(checker, link->from);
 	}
 	if (feeders.count > 1)
 		return;

@@ -36,12 +36,9 @@ static void report_shared_input(struct checker *checker, const struct link *firs
 	relate(checker, a->owner->id);
 	relate(checker, b->owner->id);
 	relate(checker, first->to->id);
-	for (int i = 0; i < 3; i++) {
-		const struct cskit_device *device = i == 2 ? first->to : (i ? a : b)->owner;
-
-		if (!marks_of(checker, device)->stopped_by)
-			marks_of(checker, device)->stopped_by = checker->finding;
-	}
+	mark_stopped(checker, a->owner);
+	mark_stopped(checker, b->owner);
+	mark_stopped(checker, first->to);
 }
 
 static void join_shared_input(struct checker *checker, struct cskit_finding *finding,
@@ -51,8 +48,7 @@ static void join_shared_input(struct checker *checker, struct cskit_finding *fin
 	explain_endpoint(checker, link->endpoint);
 	explain_endpoint(checker, link->endpoint->remote);
 	explain_endpoint(checker, waiting_input(checker, link->endpoint));
-	if (!marks_of(checker, link->from)->stopped_by)
-		marks_of(checker, link->from)->stopped_by = finding;
+	mark_stopped(checker, link->from);
 }
 
 static void report_shared_output(struct checker *checker, const struct link *first,

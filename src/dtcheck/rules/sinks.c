@@ -4,8 +4,6 @@
 #include "topology/sink_name.h"
 
 #define VENDOR_NAME "coresight-name"
-#define GIC_PPI 1
-#define GIC_EXTENDED_PPI 3
 
 /* Mainline ignores the property, so on a running board the name shows where it came from. */
 static bool is_vendor_name(const struct cskit_device *sink, const struct sink_name *name)

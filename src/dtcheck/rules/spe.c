@@ -1,11 +1,8 @@
 /* The node of the Statistical Profiling Extension, which is no CoreSight device. */
 #include "topology/spe.h"
 #include "dtcheck/checker.h"
+#include "dtcheck/traits.h"
 
-#define GIC_SPI 0
-#define GIC_PPI 1
-#define GIC_EXTENDED_SPI 2
-#define GIC_EXTENDED_PPI 3
 #define GIC_CELLS 3
 #define PPI_COUNT 16
 #define EDGE_TRIGGERS 3

@@ -146,7 +146,7 @@ static void draw_edge(const struct picture *picture, const struct link *link, FI
 		return;
 	}
 	put_ports(link, out);
-	if (!link_is_in_view(link, picture->topology->files ? VIEW_PROBED : VIEW_ENABLED))
+	if (!link_is_in_view(link, working_view(picture->topology)))
 		fputs(", style=dashed", out);
 	if (from->rule && to->rule && from->finding == to->finding)
 		fprintf(out, ", color=\"%s\", penwidth=2", colour_of(from));

@@ -2,7 +2,7 @@
 #include "common/format/yaml_in.h"
 #include "common/text.h"
 #include "topology/dump/dump.h"
-#include "topology/read/readers.h"
+#include "topology/kernel_files.h"
 #include "topology/tree/folder.h"
 
 /* NULL if the root has no folder, several, or a link. */

@@ -2,12 +2,8 @@
 #ifndef TOPOLOGY_READ_READERS_H
 #define TOPOLOGY_READ_READERS_H
 
+#include "topology/kernel_files.h"
 #include "topology/topology.h"
-
-#define SYSFS_DEVICES "/sys/bus/coresight/devices"
-#define SYSFS_CPUS "/sys/devices/system/cpu"
-#define SYSFS_PMU "/sys/bus/event_source/devices/cs_etm"
-#define SYSFS_TREE "/sys/firmware/devicetree/base"
 
 /* CPUs come first, since devices point at them. */
 int read_tree_cpus(struct cskit_topology *topology, struct cskit_error *error);

@@ -46,8 +46,7 @@ static enum direction find_direction(const struct endpoint *endpoint)
 		return OUTPUT;
 	if (dt_has(endpoint->node, "slave-mode"))
 		return INPUT;
-	/* Beside "out-ports", Linux reads no other outputs, and an input needs no mark to be fed.
-	 */
+	/* Beside "out-ports", Linux reads no other outputs, and an input needs no mark. */
 	if (kind_of(endpoint->owner->kind)->inputs && dt_child(owner, "out-ports") &&
 	    !dt_child(owner, "in-ports"))
 		return INPUT;

@@ -1,9 +1,6 @@
 #include "decode/engine/native/features.h"
 
-#define CONFIG_LOADS_AND_STORES 0x6u
-#define CONFIG_CONDITIONALS 0x700u
-#define CONFIG_RETURN_STACK BIT(12)
-#define CONFIG_DATA 0x30000u
+#include "common/trcconfigr.h"
 
 static uint32_t field(uint32_t value, unsigned int lowest, unsigned int width)
 {

@@ -282,8 +282,7 @@ static bool walk_counted(struct walker *walker, const struct packet *element)
 	const struct block *block = NULL;
 	bool is_whole;
 
-	/* An ISB or a WFx does not hide the path, but a very long row of them is not worth
-	 * following. */
+	/* An ISB or a WFx does not hide the path, but a very long row of them is given up. */
 	for (int hops = 0; hops < 64 && (!block || (block->is_whole && !block->is_branch));
 	     hops++) {
 		block = block_cache_get(&walker->blocks, block ? block_end(block) : start);

@@ -42,8 +42,7 @@ void walker_init(struct walker *walker, const struct features *features,
 		 struct collector *collector);
 void walker_take(struct walker *walker, const struct packet *element);
 void walker_take_atom(struct walker *walker, bool taken);
-/* If no address has come for the last indirect branch, only the return stack can know its target.
- */
+/* If no address has come for the last indirect branch, only the return stack knows its target. */
 void walker_finish_return(struct walker *walker);
 bool walkers_agree(const struct walker *a, const struct walker *b);
 /* Forgets where it is. */

@@ -135,7 +135,7 @@ struct engine *opencsd_engine_new(struct collector *collector, struct cskit_erro
 		.name = "opencsd", .decode = decode, .end_segment = end_segment, .free = free_engine
 	};
 	const struct source_config *config = &collector->source->config;
-	bool needs_guard = config->protocol == PROTOCOL_ETM4 || config->protocol == PROTOCOL_ETE;
+	bool needs_guard = source_is_v4(collector->source);
 	struct opencsd_engine *state;
 
 	if (config->has_loop_branches && OCSD_VER_NUM < FIRST_WITH_LOOP_BRANCHES) {

@@ -1,0 +1,17 @@
+/* The bits of an ETMv4's or ETE's TRCCONFIGR, which say what its trace holds. */
+#ifndef COMMON_TRCCONFIGR_H
+#define COMMON_TRCCONFIGR_H
+
+#include "common/macros.h"
+
+#define CONFIG_LOADS_AND_STORES 0x6u
+#define CONFIG_BRANCH_BROADCAST BIT(3)
+#define CONFIG_CYCLES BIT(4)
+#define CONFIG_CONTEXT_ID BIT(6)
+#define CONFIG_VMID_FROM_CONTEXT_ID (BIT(7) | BIT(15))
+#define CONFIG_CONDITIONALS 0x700u
+#define CONFIG_TIMESTAMPS BIT(11)
+#define CONFIG_RETURN_STACK BIT(12)
+#define CONFIG_DATA 0x30000u
+
+#endif
