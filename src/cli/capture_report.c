@@ -27,7 +27,7 @@ static void print_outcome(const struct saved_capture *saved, FILE *out)
 					      : "Saved the capture",
 			   text_equal(saved->path, "-") ? "standard output" : saved->path);
 	fputc('\n', out);
-	fflush(out);
+	results_flush();
 }
 
 static int print_json(const struct saved_capture *saved, const struct summary *summary,
@@ -80,7 +80,7 @@ enum exit_status report_capture(const struct saved_capture *saved, bool as_json,
 		fputc('\n', out);
 		terminal_paragraph(out, "", 0, "%s", advice.text);
 	}
-	fflush(out);
+	results_flush();
 	print_decode_warnings(&summary);
 	/* A trace that this build cannot decode is still a capture. */
 	if (may_be_empty || summary_require_content(&summary, &error) == 0 ||

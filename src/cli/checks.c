@@ -108,7 +108,7 @@ enum exit_status run_checks(const struct cli_call *call, bool as_doctor)
 		return failure(&error);
 	if (run.format->begin)
 		run.format->begin(&run.writer);
-	for (size_t i = 0; i < MAX(call->operand_count, 1); i++)
+	for (size_t i = 0; i < MAX(call->operand_count, 1) && results_flush(); i++)
 		check_one(&run, call->operands[i]);
 	if (run.format->finish(&run.writer, &error) < 0)
 		return failure(&error);

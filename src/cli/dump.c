@@ -24,7 +24,9 @@ static int write_archive(const char *path, const struct bytes *archive, struct c
 
 	if (fd >= 0 && close(fd) < 0)
 		ret = negative_errno();
-	return ret < 0 ? error_system(error, ret, "cannot write %s", path) : 0;
+	return ret < 0 ? error_system(error, ret, "cannot write %s",
+				      text_equal(path, "-") ? "the output" : path)
+		       : 0;
 }
 
 static void warn_of_gaps(struct memory_tree *dump)

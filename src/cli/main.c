@@ -1,8 +1,10 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/messages.h"
-#include "common/file.h"
 #include "common/text.h"
 
 static void print_version(void)
@@ -41,16 +43,17 @@ static enum exit_status dispatch(char **words, int count)
 	return STATUS_OK;
 }
 
+/* A stream that is closed must go on failing, and not lead into the next file that is opened. */
+static void plug_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+	}
+}
+
 int main(int argc, char **argv)
 {
-	enum exit_status status = dispatch(argv + 1, MAX(argc - 1, 0));
-	struct cskit_error error;
-	int ret = file_finish(stdout);
-
-	if (ret < 0) {
-		error_system(&error, ret, "cannot write the output");
-		fprintf(stderr, "cskit: %s\n", error.cause);
-		return STATUS_FAILED;
-	}
-	return (int)status;
+	plug_closed_streams();
+	return (int)results_finish(dispatch(argv + 1, MAX(argc - 1, 0)));
 }

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "cli/messages.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "mem/table/sharing.h"
@@ -125,15 +126,6 @@ static int read_input(struct top *top, struct cskit_error *error)
 	return ret;
 }
 
-/* Clears the stream's error, which would else be reported again, and with a later errno. */
-static int flush_results(struct cskit_error *error)
-{
-	if (fflush(stdout) == 0 && !ferror(stdout))
-		return 0;
-	clearerr(stdout);
-	return error_system(error, -errno, "cannot write the output");
-}
-
 /* Fading comes last, so that each sample is shown once at its full weight. */
 static int refresh(struct top *top, struct cskit_error *error)
 {
@@ -147,8 +139,7 @@ static int refresh(struct top *top, struct cskit_error *error)
 	if (top->screen.is_open ? !top->profile.is_paused && draw(top, error) < 0
 				: print_batch(top, error) < 0)
 		return error->code;
-	if (flush_results(error) < 0)
-		return error->code;
+	top->must_quit |= !results_flush();
 	fade(top);
 	top->must_quit |= ++top->refreshes == top->arguments->refreshes ||
 			  (top->has_ended && !top->screen.is_open);

@@ -17,7 +17,7 @@ static int read_all(const char *path, struct sampler *sampler, struct cskit_erro
 	if (!recording)
 		return error->code;
 	while ((ret = mem_recording_read(recording, error)) > 0)
-		fflush(stdout);
+		results_flush();
 	return ret < 0 ? ret : sampler_flush(sampler, error);
 }
 
@@ -32,7 +32,7 @@ static enum exit_status print_samples(const struct cli_call *call,
 
 	printer.sampler = sampler;
 	if (!sampler || read_all(call->operands[0], sampler, &error) < 0)
-		return ferror(stdout) ? STATUS_FAILED : failure(&error);
+		return results_flush() ? failure(&error) : STATUS_FAILED;
 	return mem_conclude(sampler, printer.samples);
 }
 

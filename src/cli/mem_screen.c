@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+#include "cli/messages.h"
 #include "common/cleanup.h"
 #include "common/file.h"
 #include "common/terminal.h"
@@ -125,7 +126,7 @@ void screen_draw(const struct screen *screen, const char *title, const char *tex
 		printf("\033[%zuH", row);
 		text = draw_line(screen, row < screen->rows ? text : footer);
 	}
-	fflush(stdout);
+	results_flush();
 }
 
 bool screen_needs_redraw(void)

@@ -74,7 +74,7 @@ static enum exit_status run(const struct cli_call *call)
 	if (!top.sampler || signals_hold(&top.signals, false, &error) < 0 ||
 	    open_input(&top, call, is_batch, &error) < 0 || top_run(&top, is_batch, &error) < 0)
 		return failure(&error);
-	return mem_conclude(top.sampler, top.profile.samples);
+	return results_flush() ? mem_conclude(top.sampler, top.profile.samples) : STATUS_FAILED;
 }
 
 #define FIELD(name) offsetof(struct top_arguments, name)

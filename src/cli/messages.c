@@ -1,15 +1,36 @@
 #include "cli/messages.h"
 
 #include <stdarg.h>
+#include <string.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "common/terminal.h"
 
+/* A stream remembers that a write failed, but not why. */
+static int results_failure;
+
+bool results_flush(void)
+{
+	if ((fflush(stdout) != 0 || ferror(stdout)) && !results_failure)
+		results_failure = negative_errno();
+	return !results_failure;
+}
+
+enum exit_status results_finish(enum exit_status status)
+{
+	if (results_flush() && fclose(stdout) != 0)
+		results_failure = negative_errno();
+	if (!results_failure)
+		return status;
+	fprintf(stderr, "cskit: cannot write the output: %s\n", strerror(-results_failure));
+	return STATUS_FAILED;
+}
+
 /* A message stays on one line, so that it can be searched for in a log. */
 static void put_line(const char *lead, const char *text)
 {
-	fflush(stdout);
+	results_flush();
 	fputs(lead, stderr);
 	terminal_put(stderr, text);
 	fputc('\n', stderr);

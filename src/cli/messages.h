@@ -1,4 +1,4 @@
-/* What the program says on standard error. */
+/* What the program says on standard error, and how it learns that its results were lost. */
 #ifndef CLI_MESSAGES_H
 #define CLI_MESSAGES_H
 
@@ -11,5 +11,10 @@ PRINTF_LIKE(2)
 enum exit_status usage_error(const struct cli_command *command, const char *format, ...);
 void warning(const char *text);
 void remark(const char *text);
+
+/* False once a write to standard output has failed. The command should then just end. */
+bool results_flush(void);
+/* Closes standard output. Returns @status, unless it has to report that a write failed. */
+enum exit_status results_finish(enum exit_status status);
 
 #endif

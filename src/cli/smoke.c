@@ -18,7 +18,7 @@ struct printer {
 	struct smoke *smoke;
 	const struct smoke_format *running; /* for a document, text on standard error */
 	FILE *out, *junit;
-	int out_failure, junit_failure; /* 0 or a negative errno */
+	int junit_failure; /* 0 or a negative errno */
 	size_t count;
 };
 
@@ -47,26 +47,13 @@ static int open_junit(struct printer *printer, const char *path, struct cskit_er
 	return error_system(error, -errno, "cannot write %s", path);
 }
 
-/* Returns 0 or a negative errno, and leaves the stream with no error. */
-static int flush(FILE *stream)
-{
-	int ret = fflush(stream) != 0 || ferror(stream) ? negative_errno() : 0;
-
-	clearerr(stream);
-	return ret;
-}
-
 /* The next test may hang the board, so what has been said must have left a serial port. */
 static void send_off(struct printer *printer, FILE *stream)
 {
-	int ret = flush(stream);
-
-	tcdrain(fileno(stream));
-	if (ret == 0 || stream != stdout)
-		return;
-	printer->out_failure = ret;
 	/* Nobody would hear the results. */
-	printer->smoke->is_stopped |= !printer->junit;
+	if (!results_flush() && !printer->junit)
+		printer->smoke->is_stopped = true;
+	tcdrain(fileno(stream));
 }
 
 /* Written anew for each test, so that a hang leaves the rest as failures. A pipe gets the last. */
@@ -78,7 +65,8 @@ static void write_junit(struct printer *printer, bool is_last)
 		return;
 	rewind(printer->junit);
 	smoke_as_junit.finish(printer->smoke, printer->junit, &unused);
-	printer->junit_failure = flush(printer->junit);
+	printer->junit_failure =
+		fflush(printer->junit) != 0 || ferror(printer->junit) ? negative_errno() : 0;
 	fdatasync(fileno(printer->junit));
 }
 
@@ -125,8 +113,6 @@ static int run_and_print(struct printer *printer, const struct smoke_format *for
 	ret = ret < 0 ? ret : format->finish(smoke, stdout, error);
 	send_off(printer, stdout);
 	write_junit(printer, true);
-	if (ret == 0 && printer->out_failure)
-		return error_system(error, printer->out_failure, "cannot write the output");
 	return ret;
 }
 

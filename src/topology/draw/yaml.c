@@ -116,5 +116,5 @@ int draw_yaml(const struct picture *picture, FILE *out, struct cskit_error *erro
 	if (!topology->waivers.count)
 		fputs("waivers:\n# - {rule: RULE, node: PATH, reason: why this finding is accepted}\n",
 		      out);
-	return ret < 0 ? error_system(error, ret, "cannot write the board file") : 0;
+	return ret < 0 && !ferror(out) ? error_no_memory(error) : 0;
 }
