@@ -6,6 +6,7 @@
 
 #include "capture/file_name.h"
 #include "common/files/archive.h"
+#include "common/files/output_path.h"
 #include "common/number.h"
 #include "common/snapshot/manifest.h"
 #include "common/text.h"
@@ -79,15 +80,12 @@ static int refuse_to_overwrite(const char *path, bool is_capture, struct cskit_e
 static int save_folder(struct output output, const struct bundle *bundle, bool is_trial,
 		       struct cskit_error *error)
 {
-	bool created = mkdir(output.path, 0700) == 0;
-	AUTO_CLOSE int fd = -1;
+	bool created = false;
+	AUTO_CLOSE int fd = output_open_folder(AT_FDCWD, output.path, &created, error);
 	int ret;
 
-	if (!created && errno != EEXIST)
-		return error_system(error, -errno, "cannot create %s", output.path);
-	fd = open(output.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
-		return error_system(error, -errno, "cannot write into %s", output.path);
+		return fd;
 	if (!each_entry(fd, ".", never)) {
 		bool is_capture = faccessat(fd, MANIFEST_FILE, F_OK, 0) == 0;
 
@@ -108,29 +106,27 @@ static int save_folder(struct output output, const struct bundle *bundle, bool i
 	return ret;
 }
 
-/* It is written beside its place, so that a failure spoils nothing that was there. */
 static int save_archive(struct output output, const struct bundle *bundle, bool is_trial,
 			struct cskit_error *error)
 {
 	const char *name = text_basename(output.path);
-	char draft[PATH_MAX], top[NAME_MAX + 1];
+	AUTO_CLEAR(draft) draft = { 0 };
+	char top[NAME_MAX + 1];
 	struct stat status;
-	int fd, ret;
+	int ret;
 
 	if (lstat(output.path, &status) == 0 && (!output.may_replace || !S_ISREG(status.st_mode)))
 		return refuse_to_overwrite(output.path, S_ISREG(status.st_mode), error);
 	text_format(top, sizeof(top), "%.*s", (int)(archive_suffix(name) - name), name);
-	text_format(draft, sizeof(draft), "%s.XXXXXX", output.path);
-	fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0)
-		return error_system(error, -errno, "cannot create %s", output.path);
-	ret = archive_store_bundle(
-		bundle, strspn(top, ".") < strlen(top) ? plain_file_name(top).text : "capture", fd,
-		error);
-	if (close(fd) < 0 || (ret == 0 && !is_trial && rename(draft, output.path) < 0))
-		ret = error_system(error, -errno, "cannot write the archive");
-	unlink(draft);
-	return ret < 0 ? error_prefix(error, "%s", output.path) : 0;
+	ret = draft_open(&draft, output.path);
+	if (ret < 0)
+		return error_system(error, ret, "cannot create %s", output.path);
+	if (archive_store_bundle(
+		    bundle, strspn(top, ".") < strlen(top) ? plain_file_name(top).text : "capture",
+		    draft.fd, error) < 0)
+		return error_prefix(error, "%s", output.path);
+	ret = is_trial ? 0 : draft_keep(&draft, output.path);
+	return ret < 0 ? error_system(error, ret, "cannot write %s", output.path) : 0;
 }
 
 static int check_stream(const struct bundle *probe, struct cskit_error *error)

@@ -1,10 +1,9 @@
 #include "topology/dump/dump.h"
 
-#include <fcntl.h>
-
 #include "cli/messages.h"
 #include "cli/values.h"
 #include "common/files/archive.h"
+#include "common/files/output_path.h"
 #include "common/number.h"
 #include "common/terminal.h"
 #include "common/text.h"
@@ -18,15 +17,12 @@ struct dump_arguments {
 
 static int write_archive(const char *path, const struct bytes *archive, struct cskit_error *error)
 {
-	int fd = text_equal(path, "-") ? dup(STDOUT_FILENO)
-				       : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	int ret = fd < 0 ? negative_errno() : file_write_all(fd, archive->data, archive->size);
+	int ret;
 
-	if (fd >= 0 && close(fd) < 0)
-		ret = negative_errno();
-	return ret < 0 ? error_system(error, ret, "cannot write %s",
-				      text_equal(path, "-") ? "the output" : path)
-		       : 0;
+	if (!text_equal(path, "-"))
+		return output_save_private(path, archive, error);
+	ret = file_write_all(STDOUT_FILENO, archive->data, archive->size);
+	return ret < 0 ? error_system(error, ret, "cannot write the output") : 0;
 }
 
 static void warn_of_gaps(struct memory_tree *dump)

@@ -1,11 +1,10 @@
-#include <fcntl.h>
 #include <strings.h>
 #include <termios.h>
 
 #include "cli/messages.h"
 #include "cli/signals.h"
+#include "common/files/output_path.h"
 #include "common/number.h"
-#include "common/text.h"
 #include "smoke/format/format.h"
 
 struct smoke_arguments {
@@ -28,19 +27,13 @@ static void printer_clear(struct printer *printer)
 		fclose(printer->junit);
 }
 
-/* We are root, in what may be someone else's folder. Only /dev/stdout and the like are followed. */
 static int open_junit(struct printer *printer, const char *path, struct cskit_error *error)
 {
-	bool is_descriptor =
-		text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/");
-	int fd = open(path,
-		      O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | (is_descriptor ? 0 : O_NOFOLLOW),
-		      0666);
+	int fd = output_open_file(path, error);
 
-	if (fd < 0 && errno == ELOOP)
-		return error_set(error, -ELOOP, "give --junit the file itself",
-				 "%s is a symbolic link, which is not followed", path);
-	printer->junit = fd < 0 ? NULL : fdopen(fd, "w");
+	if (fd < 0)
+		return fd;
+	printer->junit = fdopen(fd, "w");
 	if (printer->junit)
 		return 0;
 	cleanup_close(&fd);

@@ -1,42 +1,22 @@
 #include "smoke/artifacts.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "capture/output.h"
 #include "common/files/archive.h"
+#include "common/files/output_path.h"
 #include "topology/dump/dump.h"
 
 #define DUMP_NAME "board.tar.gz"
 
-/* Returns its descriptor. */
-static int make_folder(int parent_fd, const char *name, struct cskit_error *error)
-{
-	struct stat status;
-	int fd;
-
-	if (mkdirat(parent_fd, name, 0700) < 0 && errno != EEXIST)
-		return error_system(error, -errno, "cannot create %s", name);
-	if (fstatat(parent_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode))
-		return error_set(error, -ELOOP, "give --artifacts a new folder",
-				 "%s is a symbolic link, which is not followed", name);
-	fd = openat(parent_fd, name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return fd < 0 ? error_system(error, -errno, "cannot write into %s", name) : fd;
-}
-
 int artifacts_open(struct smoke *smoke, struct cskit_error *error)
 {
-	AUTO_FREE char *folder = strdup(smoke->options.artifacts);
+	const char *folder = smoke->options.artifacts;
 	AUTO(memory_tree) dump = NULL;
 	AUTO_CLEAR(bytes) archive = { 0 };
 	int ret;
 
-	if (!folder)
-		return error_no_memory(error);
-	/* A slash at the end would have a link followed. */
-	for (size_t length = strlen(folder); length > 1 && folder[length - 1] == '/'; length--)
-		folder[length - 1] = '\0';
-	smoke->artifacts_fd = make_folder(AT_FDCWD, folder, error);
+	smoke->artifacts_fd = output_open_folder(AT_FDCWD, folder, NULL, error);
 	if (smoke->artifacts_fd < 0)
 		return error->code;
 	dump = dump_gather(smoke->topology, false, error);
@@ -50,7 +30,7 @@ int artifacts_open(struct smoke *smoke, struct cskit_error *error)
 int artifacts_keep(const struct smoke *smoke, const char *name, const struct bundle *capture,
 		   struct cskit_error *error)
 {
-	AUTO_CLOSE int fd = make_folder(smoke->artifacts_fd, name, error);
+	AUTO_CLOSE int fd = output_open_folder(smoke->artifacts_fd, name, NULL, error);
 
 	if (fd < 0)
 		return fd;

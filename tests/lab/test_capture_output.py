@@ -66,6 +66,35 @@ def test_output_that_cannot_be_written_stops_the_command_from_running(board, out
     assert_refused(attempt, "cannot")
 
 
+@pytest.mark.parametrize("output", ["link", "link/", "link.tar.gz",
+                                    "link --keep-running --stop-on 1s"])
+def test_output_that_is_a_link_is_refused(board, output):
+    result = board.run(f"""mkdir -p /tmp/planted/target; cd /tmp/planted
+        ln -s target link; ln -s target/file link.tar.gz
+        cskit capture --force -c 1 -o {output} -- true; echo $? target/*; rm -r /tmp/planted""")
+
+    assert result.stdout == "3 target/*\n"
+
+
+def test_capture_is_private_and_its_journal_follows_no_link(board):
+    result = board.run("""mkdir /tmp/private; cd /tmp/private; echo precious >/tmp/target
+        ln -s /tmp/target /dev/.cskit.journal; ln -s /tmp/target /dev/.cskit.journal.new
+        for output in trace trace.tar.gz; do
+            (umask 0; cskit capture -c 1 -o $output -- small >/dev/null)
+        done
+        find * -exec stat -c %a {} + | sort -u; cat /tmp/target; rm -r /tmp/private /tmp/target""")
+
+    assert (result.stdout, result.stderr) == ("600\n700\nprecious\n", "")
+
+
+@pytest.mark.parametrize("command", ["capture -c 1 -o $folder -- true", "reset"])
+def test_report_that_cannot_be_written(board, command):
+    attempt = run_script(board, f"cskit {command} >/dev/full")
+
+    assert (attempt.status, attempt.stderr) == (
+        3, "cskit: cannot write the output: No space left on device\n")
+
+
 def rescued(board, attempt):
     """The count of instructions in the folder that the message names."""
     folder = re.search(r"the capture is in (/tmp/cskit-rescued-\w+) instead", attempt.message)[1]

@@ -44,6 +44,14 @@ def test_failure_to_write_is_reported(board):
     assert "cannot write /dev/full" in result.stderr
 
 
+def test_full_disk_spoils_no_earlier_dump(board):
+    result = board.run("""unshare -m sh -c 'mount -t tmpfs -o size=4k none /tmp; cd /tmp
+                          echo earlier >dump; cskit dump -o dump; echo $? *; cat dump'""")
+
+    assert result.stdout == "3 dump\nearlier\n"
+    assert result.stderr == "cskit: cannot write dump: No space left on device\n"
+
+
 def test_recipe_in_the_manual_works_and_touches_no_register(cskit, board):
     page = (REPOSITORY / "docs/dump.md").read_text()
     recipe = re.search(r"^    mkdir /tmp/board.*\n(    .*\n)+", page, re.MULTILINE)[0]
