@@ -95,6 +95,20 @@ def test_overlay(cskit, tmp_path, compiled):
     assert gists(cskit("dtcheck", "--json", "--overlay", overlay, base)) == [DUPLICATE_GIST]
 
 
+@pytest.mark.parametrize("name", ["-oplanted", "@options", "a/@options", "@a/b", "=a/b", "-a/b",
+                                  'a "b"\n\x1b[2J'])
+def test_name_of_a_file_is_no_option(cskit, tmp_path, name):
+    written(tmp_path / "options", "x -Dcpu0=cpu1")
+    file = tmp_path / name
+    file.parent.mkdir(exist_ok=True)
+    written(file.parent / "fault.dtsi", "&etm1 { cpu = <&cpu0>; };")
+    for start, arguments in [("/dts-v1/; /plugin/;", ["--overlay", name, HEALTHY]),
+                             (f'#include "{HEALTHY}"', ["--", name])]:
+        written(file, f"{start}\n#include <fault.dtsi>\n")
+
+        assert gists(cskit("dtcheck", "--json", *arguments, cwd=tmp_path)) == [DUPLICATE_GIST]
+
+
 def test_overlays_apply_in_order(cskit, tmp_path):
     fault = written(tmp_path / "fault.dtso", OVERLAY % "cpu0")
     repair = written(tmp_path / "repair.dtso", OVERLAY % "cpu1")

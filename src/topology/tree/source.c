@@ -37,10 +37,12 @@ static void add(struct compiler *compiler, struct string_list *list, const char 
 		compiler->out_of_memory = true;
 }
 
-/* Neither program should take a name for an option. */
+/* Neither program may take a name for an option, a file of options, or a path in a sysroot. */
 static const char *as_operand(struct compiler *compiler, const char *path)
 {
-	return arena_printf(&compiler->arena, "%s%s", strchr("-@", path[0]) ? "./" : "", path);
+	return path ? arena_printf(&compiler->arena, "%s%s", strchr("-@=$", path[0]) ? "./" : "",
+				   path)
+		    : NULL;
 }
 
 /* A file inside a kernel's source folder finds that kernel's headers with no -I. */
@@ -78,18 +80,24 @@ static void begin_command(struct compiler *compiler, const char *const *words,
 	}
 }
 
+/* GCC hands the bare name on to its next stage, to which "@NAME" is a file of options. */
+static bool can_be_named(const char *path)
+{
+	struct stat status;
+
+	return text_basename(path)[0] != '@' && !text_starts_with(path, "/dev/") &&
+	       stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 static int preprocess(struct compiler *compiler, const char *path, const struct bytes *contents,
 		      struct bytes *output)
 {
 	static const char *const words[] = {
 		"cpp", "-nostdinc", "-undef", "-D__DTS__", "-w", "-x", "assembler-with-cpp", NULL
 	};
-	struct stat status;
-	bool can_reopen = !text_starts_with(path, "/dev/") && stat(path, &status) == 0 &&
-			  S_ISREG(status.st_mode);
 
 	begin_command(compiler, words, "-I");
-	add(compiler, &compiler->words, can_reopen ? as_operand(compiler, path) : "-");
+	add(compiler, &compiler->words, can_be_named(path) ? as_operand(compiler, path) : "-");
 	if (run(compiler, "cpp", contents, output) == 0)
 		return 0;
 	if (strstr(compiler->error->cause, "No such file"))
@@ -119,7 +127,7 @@ int dts_compile(const char *path, const struct bytes *contents,
 	vector_foreach_item(folder, include_folders)
 		add(&compiler, &compiler.folders, as_operand(&compiler, folder));
 	add(&compiler, &compiler.folders,
-	    arena_printf(&compiler.arena, "%.*s.", folder_length, path));
+	    as_operand(&compiler, arena_printf(&compiler.arena, "%.*s.", folder_length, path)));
 	add_kernel_folders(&compiler, path);
 	if (preprocess(&compiler, path, contents, &source) < 0)
 		return error->code;
