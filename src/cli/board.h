@@ -6,7 +6,7 @@
 #include "topology/open.h"
 
 #define BOARD_FORMS                                                                                \
-	"BOARD is a DTB, a DTS, a /proc/device-tree-style folder, a dump or a board file; with none, it is the running machine."
+	"BOARD is a DTB, a DTS, a /proc/device-tree-style folder, a dump or a board file, and - is standard input; with none, it is the running machine."
 
 option_parser store_linux_version; /* uint32_t */
 

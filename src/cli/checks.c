@@ -1,15 +1,16 @@
 #include "cli/checks.h"
 
 #include "cli/messages.h"
+#include "common/text.h"
 #include "dtcheck/check.h"
 #include "dtcheck/print/print.h"
+#include "dtcheck/waiver.h"
 
 struct check_run {
-	struct arena arena;
 	const struct check_arguments *arguments;
 	struct cskit_topology *expected;
 	bool as_doctor;
-	VECTOR(struct waiver) waivers;
+	struct waiver_list accepted;
 	const struct report_format *format;
 	struct report_writer writer;
 };
@@ -18,22 +19,14 @@ static void check_run_clear(struct check_run *run)
 {
 	json_document_clear(&run->writer.document);
 	cskit_topology_free(run->expected);
-	arena_clear(&run->arena);
+	waiver_list_clear(&run->accepted);
 }
 
 static int read_ignored(struct check_run *run, struct cskit_error *error)
 {
 	vector_foreach_item(text, &run->arguments->ignored) {
-		char *node = arena_strdup(&run->arena, text), *rule = strsep(&node, ":");
-		struct waiver waiver = { .node = node };
-
-		if (!rule)
-			return error_no_memory(error);
-		waiver.rule = rule_find(rule, error);
-		if (!waiver.rule)
+		if (waiver_list_parse(&run->accepted, text, error) < 0)
 			return error_prefix(error, "--ignore");
-		if (!vector_push(&run->arena, &run->waivers, waiver))
-			return error_no_memory(error);
 	}
 	return 0;
 }
@@ -44,13 +37,14 @@ static int read_expected(struct check_run *run, struct cskit_error *error)
 	const struct board_options options = { .tree.include_folders =
 						       run->arguments->board.tree.include_folders };
 
-	run->expected = path ? topology_open(path, &options, error) : NULL;
-	return path && !run->expected ? error->code : 0;
+	if (!path)
+		return 0;
+	run->expected = topology_open(path, &options, error);
+	return run->expected ? waiver_list_read(&run->accepted, run->expected, error) : error->code;
 }
 
-static struct cskit_report *make_report(const struct check_run *run,
-					const struct cskit_topology *topology,
-					struct cskit_error *error)
+static struct cskit_report *
+make_report(struct check_run *run, const struct cskit_topology *topology, struct cskit_error *error)
 {
 	const struct check_options options = { run->as_doctor, run->expected };
 	AUTO(cskit_report) report = NULL;
@@ -61,11 +55,9 @@ static struct cskit_report *make_report(const struct check_run *run,
 		return NULL;
 	}
 	report = check_board(topology, &options, error);
-	if (!report || report_waive_listed(report, topology, error) < 0 ||
-	    (run->expected && report_waive_listed(report, run->expected, error) < 0))
+	if (!report || report_waive_listed(report, topology, error) < 0)
 		return NULL;
-	vector_foreach(waiver, &run->waivers)
-		report_waive(report, waiver);
+	waiver_list_apply(&run->accepted, report);
 	return TAKE(report);
 }
 
@@ -86,6 +78,25 @@ static void check_one(struct check_run *run, const char *path)
 	run->format->add_board(&run->writer, report);
 }
 
+/* One board file serves both commands, so dtcheck says nothing of its waivers for doctor. */
+static void warn_if_unused(const struct check_run *run, const struct waiver *waiver)
+{
+	enum rule_scope scope = rule_scope_of(waiver->rule);
+	bool is_for_doctor = scope == SCOPE_BOARD || scope == SCOPE_GRAPH;
+	char text[512];
+
+	if (waiver->was_used || (waiver->line && is_for_doctor && !run->as_doctor))
+		return;
+	if (waiver->line)
+		text_format(text, sizeof(text), "%s: line %u: the waiver of %s",
+			    topology_title(run->expected), waiver->line, waiver->rule->name);
+	else
+		text_format(text, sizeof(text), "--ignore %s%s%s", waiver->rule->name,
+			    waiver->node ? ":" : "", waiver->node ? waiver->node : "");
+	text_append(text, sizeof(text), " drops no finding");
+	warning(text);
+}
+
 enum exit_status run_checks(const struct cli_call *call, bool as_doctor)
 {
 	AUTO_CLEAR(check_run) run = {
@@ -103,8 +114,7 @@ enum exit_status run_checks(const struct cli_call *call, bool as_doctor)
 		failure(&error);
 		return STATUS_USAGE;
 	}
-	if (read_expected(&run, &error) < 0 ||
-	    (run.expected && report_waive_listed(NULL, run.expected, &error) < 0))
+	if (read_expected(&run, &error) < 0)
 		return failure(&error);
 	if (run.format->begin)
 		run.format->begin(&run.writer);
@@ -112,8 +122,10 @@ enum exit_status run_checks(const struct cli_call *call, bool as_doctor)
 		check_one(&run, call->operands[i]);
 	if (run.format->finish(&run.writer, &error) < 0)
 		return failure(&error);
-	if (totals->unreadable)
+	if (totals->unreadable || !results_flush())
 		return STATUS_FAILED;
+	vector_foreach(waiver, &run.accepted.waivers)
+		warn_if_unused(&run, waiver);
 	return totals->errors || (run.arguments->strict && totals->warnings) ? STATUS_NEGATIVE
 									     : STATUS_OK;
 }

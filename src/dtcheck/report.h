@@ -34,17 +34,6 @@ struct cskit_report {
 
 DEFINE_CLEANUP(cskit_report);
 
-/* A finding that the user has accepted. */
-struct waiver {
-	const struct rule *rule;
-	const char *node; /* a path, or any name of a device; NULL for every node */
-};
-
-/* Drops the findings of that rule that name that node, as the one at fault or a related one. */
-void report_waive(struct cskit_report *report, const struct waiver *waiver);
-/* Applies the waivers of a board file. With @report NULL, it only checks that each names a rule. */
-int report_waive_listed(struct cskit_report *report, const struct cskit_topology *file,
-			struct cskit_error *error);
 size_t report_count(const struct cskit_report *report, enum cskit_severity severity);
 
 #endif

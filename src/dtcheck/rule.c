@@ -41,6 +41,17 @@ const struct rule *rule_find(const char *name, struct cskit_error *error)
 	return NULL;
 }
 
+enum rule_scope rule_scope_of(const struct rule *rule)
+{
+	array_foreach(group, groups) {
+		for (size_t i = 0; i < (*group)->count; i++) {
+			if (rule == &(*group)->rules[i])
+				return (*group)->scope;
+		}
+	}
+	return SCOPE_TREE;
+}
+
 const char *severity_name(enum cskit_severity severity)
 {
 	static const char *const names[] = {

@@ -59,6 +59,7 @@ const struct rule *rule_at(size_t index);
 /* Fails, suggesting a name, if there is no such rule. */
 const struct rule *rule_find(const char *name, struct cskit_error *error);
 
+enum rule_scope rule_scope_of(const struct rule *rule);
 const char *severity_name(enum cskit_severity severity);
 
 #endif

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "dtcheck/check.h"
+#include "dtcheck/waiver.h"
 #include "smoke/artifacts.h"
 #include "smoke/cpus.h"
 #include "smoke/time_limit.h"

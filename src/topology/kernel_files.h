@@ -5,6 +5,7 @@
 #include "common/files/file_tree.h"
 
 #define SYSFS_DEVICES "/sys/bus/coresight/devices"
+#define AMBA_DEVICES "/sys/bus/amba/devices"
 #define SYSFS_CPUS "/sys/devices/system/cpu"
 #define SYSFS_PMU "/sys/bus/event_source/devices/cs_etm"
 #define SYSFS_TREE "/sys/firmware/devicetree/base"

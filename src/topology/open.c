@@ -4,6 +4,7 @@
 
 #include "common/files/archive.h"
 #include "common/number.h"
+#include "common/text.h"
 #include "topology/dump/dump.h"
 #include "topology/kernel_files.h"
 #include "topology/read/board_file.h"
@@ -152,7 +153,7 @@ static int attach(struct cskit_topology *topology, const struct board_options *o
 
 	if (!path)
 		return attach_files(topology, open_machine(options, error), options, error);
-	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+	if (!text_equal(path, "-") && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
 		return attach_files(topology, dump_open_folder(path, error), options, error);
 	return attach_file(topology, options, error);
 }
@@ -203,7 +204,7 @@ struct cskit_topology *topology_open(const char *path, const struct board_option
 		return NULL;
 	if (attach(topology, options, error) < 0 || fill(topology, error) < 0) {
 		if (path)
-			error_prefix(error, "%s", path);
+			error_prefix(error, "%s", topology_title(topology));
 		return NULL;
 	}
 	if (options->tree.overlays.count && !topology->tree) {

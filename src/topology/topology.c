@@ -1,6 +1,7 @@
 #include "topology/topology.h"
 
 #include "common/cpu_mask.h"
+#include "common/text.h"
 
 struct cskit_topology *topology_new(const char *source, struct cskit_error *error)
 {
@@ -78,7 +79,9 @@ struct link *topology_add_link(struct cskit_topology *topology, struct link link
 
 const char *topology_title(const struct cskit_topology *topology)
 {
-	return topology->source ? topology->source : THIS_MACHINE;
+	if (!topology->source)
+		return THIS_MACHINE;
+	return text_equal(topology->source, "-") ? "standard input" : topology->source;
 }
 
 struct cpu *topology_find_cpu(const struct cskit_topology *topology, int number)

@@ -140,7 +140,7 @@ struct cskit_device *topology_add_device(struct cskit_topology *topology, const 
 struct link *topology_add_link(struct cskit_topology *topology, struct link link,
 			       struct cskit_error *error);
 
-/* The file's name, or "this machine". */
+/* The file's name, "standard input" or "this machine". */
 const char *topology_title(const struct cskit_topology *topology);
 struct cpu *topology_find_cpu(const struct cskit_topology *topology, int number);
 

@@ -1,5 +1,6 @@
 """Board files: writing them, reading them, and holding a board to one with --expect."""
 
+import json
 import random
 
 import pytest
@@ -146,9 +147,19 @@ def test_waiver_drops_only_its_finding(cskit, file_of, waiver, ignored):
     text = cskit("topology", "--format", "yaml", board).stdout
     file = file_of(f"{text}- {{{waiver}, reason: 'port {{ }}; stays'}}\n")
     result = cskit("dtcheck", "--json", "--expect", file, board)
+    report, = json.loads(result.stdout)["boards"]
 
-    assert (board_of(result)["ignored"], result.returncode) == (ignored, 1 - ignored)
+    assert (report["ignored"], result.returncode) == (ignored, 1 - ignored)
+    assert ("drops no finding" in result.stderr) == (not ignored)
     assert "port { }; stays" in cskit("topology", "--format", "yaml", file).stdout
+
+
+def test_only_doctor_speaks_of_a_needless_waiver_of_its_own(cskit, file_of):
+    file = file_of(f"{SAMPLE}- {{rule: in-use, reason: a}}\n")
+    by_dtcheck, by_doctor = (cskit(command, "--expect", file, SAMPLE_DUMP).stderr
+                             for command in ("dtcheck", "doctor"))
+
+    assert by_dtcheck == "" and "the waiver of in-use drops no finding" in by_doctor
 
 
 def test_board_file_is_checked_as_a_graph(cskit, file_of):

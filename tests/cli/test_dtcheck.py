@@ -55,6 +55,11 @@ def test_ignore(cskit, waiver, status):
 
     assert result.returncode == status
     assert ("1 ignored" in result.stdout) == (status == 0)
+    assert result.stderr == status * f"cskit: warning: --ignore {waiver} drops no finding\n"
+
+
+def test_ignore_need_serve_only_one_of_the_boards(cskit):
+    assert cskit("dtcheck", "--ignore", "cpu-duplicate", HEALTHY, ERROR, HEALTHY).stderr == ""
 
 
 @pytest.mark.parametrize("option, value, hint", [

@@ -49,12 +49,13 @@ def test_line_in_an_included_file(cskit, tmp_path, directive):
     assert finding["line"] == 2
 
 
+@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
 @pytest.mark.parametrize("compiled", [False, True])
-def test_pipe(cskit, tmp_path, compiled):
+def test_pipe(cskit, tmp_path, compiled, name):
     source = write_source(tmp_path, "&etm1 { cpu = <&cpu0>; };")
     contents = compile_source(source) if compiled else source.read_text()
 
-    assert gists(cskit("dtcheck", "--json", "/dev/stdin", stdin=contents)) == [DUPLICATE_GIST]
+    assert gists(cskit("dtcheck", "--json", name, stdin=contents)) == [DUPLICATE_GIST]
 
 
 @pytest.mark.parametrize("start, newline", [("", "\r\n"), ("\ufeff", "\n"), ("\ufeff", "\r\n")])

@@ -70,6 +70,13 @@ def test_copy_of_the_bus_folders_alone_is_not_taken_for_a_dead_board(cskit, tmp_
     assert "not the folders in /sys/devices" in " ".join(result.stderr.split())
 
 
+def test_copy_without_the_coresight_bus_is_not_taken_for_a_kernel_without_it(cskit, tmp_path):
+    result = cskit("doctor", without("sys/bus/coresight").save(tmp_path / "copy"))
+
+    assert (result.returncode, result.stdout) == (3, "")
+    assert f"lacks /{DEVICES}" in result.stderr
+
+
 def test_copy_without_the_tree_says_so(cskit, tmp_path):
     board = board_of(cskit("doctor", "--json", without("sys/firmware").unpack(tmp_path)))
 

@@ -1,6 +1,7 @@
 /* Devices that are on their bus, but that no driver has brought to /sys/bus/coresight. */
 #include "common/cpu_mask.h"
 #include "dtcheck/doctor/casualties.h"
+#include "topology/dump/dump.h"
 #include "topology/kernel_files.h"
 
 static const struct bus_device *bus_device_of(const struct checker *checker,
@@ -97,6 +98,9 @@ static void report_no_core(struct checker *checker, const struct casualties *cas
 	}
 	explain_driver(checker, (struct driver){ "coresight", "CORESIGHT" },
 		       (struct driver){ modules, options });
+	if (!file_tree_has(checker->topology->files, "", DUMP_MANIFEST))
+		add_sentence(checker,
+			     "Or else this copy, which cskit did not make, left that folder out.");
 }
 
 static void report_no_driver(struct checker *checker, const struct casualties *casualties)

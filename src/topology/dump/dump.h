@@ -15,7 +15,7 @@ struct memory_tree *dump_gather(const struct cskit_topology *topology, bool regi
 /* Reads an archive, and refuses it if one of its links leaves it or loops. */
 struct file_tree *dump_load(const struct bytes *contents, struct cskit_error *error);
 struct file_tree *dump_open_folder(const char *path, struct cskit_error *error);
-/* Fails on a copy of /sys/bus alone, in which every device would seem to be missing. */
+/* Fails on a partial copy of /sys, in which every device would seem to be missing. */
 int dump_check_complete(const struct file_tree *files, struct cskit_error *error);
 
 /* Fails on a later format. A copy that tar or cp made has no manifest, which is fine. */

@@ -110,11 +110,30 @@ static bool all_entries_dangle(const struct file_tree *files, const char *folder
 	return list.entries.count > 0;
 }
 
+/* The driver of the debug blocks is the only one that works without the CoreSight bus. */
+static bool shows_a_bound_driver(const struct file_tree *files)
+{
+	AUTO_CLEAR(file_list) devices = { 0 };
+	char folder[PATH_MAX], driver[PATH_MAX];
+
+	file_tree_list(files, AMBA_DEVICES, ".", &devices);
+	vector_foreach(entry, &devices.entries) {
+		if (file_tree_resolve(files, AMBA_DEVICES, entry->name, folder) == 0 &&
+		    file_tree_read_link(files, folder, "driver", driver) == 0 &&
+		    is_trace_driver(text_basename(driver)) && !text_ends_with(driver, "cpu-debug"))
+			return true;
+	}
+	return false;
+}
+
 int dump_check_complete(const struct file_tree *files, struct cskit_error *error)
 {
+	if (!file_tree_has(files, SYSFS_DEVICES, ".") && shows_a_bound_driver(files))
+		return error_set(error, -ENOENT,
+				 "run 'cskit dump' on the board, or copy that folder too",
+				 "its devices have CoreSight drivers, but it lacks " SYSFS_DEVICES);
 	if (!all_entries_dangle(files, SYSFS_DEVICES) &&
-	    (file_tree_has(files, "/sys", "devices") ||
-	     !all_entries_dangle(files, "/sys/bus/amba/devices")))
+	    (file_tree_has(files, "/sys", "devices") || !all_entries_dangle(files, AMBA_DEVICES)))
 		return 0;
 	return error_set(
 		error, -ENOENT, "run 'cskit dump' on the board, or copy those folders too",

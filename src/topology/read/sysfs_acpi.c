@@ -60,7 +60,7 @@ static int read_bus(struct cskit_topology *topology, const char *folder, struct 
 
 int read_sysfs_acpi(struct cskit_topology *topology, struct cskit_error *error)
 {
-	if (read_bus(topology, "/sys/bus/amba/devices", error) < 0)
+	if (read_bus(topology, AMBA_DEVICES, error) < 0)
 		return error->code;
 	return read_bus(topology, "/sys/bus/platform/devices", error);
 }

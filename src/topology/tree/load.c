@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/number.h"
+#include "common/text.h"
 #include "topology/tree/location.h"
 #include "topology/tree/overlay.h"
 #include "topology/tree/source.h"
@@ -10,7 +11,8 @@
 int read_input_file(const char *path, size_t limit, struct bytes *contents,
 		    struct cskit_error *error)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd =
+		text_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	int ret = fd < 0 ? negative_errno() : file_read_all(fd, limit, contents);
 
 	if (ret == -EFBIG)

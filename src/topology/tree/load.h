@@ -9,7 +9,7 @@ struct tree_options {
 	struct string_list overlays; /* files, applied in order */
 };
 
-/* Reads a file or pipe of up to @limit bytes. An error does not name it. */
+/* Reads up to @limit bytes of a file, or with "-" of standard input. An error does not name it. */
 int read_input_file(const char *path, size_t limit, struct bytes *contents,
 		    struct cskit_error *error);
 

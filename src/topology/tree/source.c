@@ -85,8 +85,9 @@ static bool can_be_named(const char *path)
 {
 	struct stat status;
 
-	return text_basename(path)[0] != '@' && !text_starts_with(path, "/dev/") &&
-	       stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	return text_basename(path)[0] != '@' && !text_equal(path, "-") &&
+	       !text_starts_with(path, "/dev/") && stat(path, &status) == 0 &&
+	       S_ISREG(status.st_mode);
 }
 
 static int preprocess(struct compiler *compiler, const char *path, const struct bytes *contents,
