@@ -116,8 +116,10 @@ struct cskit_event {
 struct cskit_trace;
 struct cskit_cursor;
 
-/* Opens a capture, packed or not, another snapshot folder, a perf.data or a bare buffer. Release
- * the result with cskit_trace_free(). */
+/*
+ * Opens a capture, packed or not, another snapshot folder, a perf.data or a bare buffer. "-" is
+ * standard input. Release the result with cskit_trace_free().
+ */
 struct cskit_trace *cskit_trace_open(const char *path, struct cskit_error *error);
 /* Accepts NULL. Free the trace's cursors first. */
 void cskit_trace_free(struct cskit_trace *trace);

@@ -3,7 +3,9 @@
 import re
 import subprocess
 
+from dumps import SAMPLE_DUMP
 from locations import BUILD
+from programs import output_of
 from sample import INSTRUCTIONS, SAMPLE
 from tree_files import FIRST_BOARD, HEALTHY
 from vboard import lister_output
@@ -40,3 +42,11 @@ def test_check_board(tmp_path):
     assert (healthy.returncode, healthy.stdout) == (0, "")
     assert absent.returncode == 1
     assert "No such file" in absent.stderr
+
+
+def test_list_devices():
+    probed, described = (output_of(BUILD / "examples/list-devices", board)
+                         for board in (SAMPLE_DUMP, HEALTHY))
+
+    assert "/etm@7f050000: etm of CPU 1, probed as etm1\n  feeds /funnel@7f000000\n" in probed
+    assert "/soc/etm@11000: etm of CPU 1\n" in described
