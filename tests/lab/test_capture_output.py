@@ -129,13 +129,18 @@ def test_closed_pipe(board, small_path):
     assert rescued(board, attempt) == len(small_path)
 
 
-def run_plan(board, arguments):
-    """Print a plan, have shellcheck pass it, and run it."""
+def print_plan(board, arguments):
+    """Print a plan, and have shellcheck pass it."""
     plan = run_script(board, f"cskit capture --dry-run -o $folder {arguments}")
     assert plan.status == 0, plan.stderr
     assert not plan.folder.exists()
     check = subprocess.run(["shellcheck", "-"], input=plan.stdout, capture_output=True, text=True)
     assert check.stdout == ""
+    return plan
+
+
+def run_plan(board, arguments):
+    plan = print_plan(board, arguments)
     return plan.folder, board.run(plan.stdout)
 
 
@@ -192,9 +197,10 @@ def test_script_puts_the_board_back_when_it_fails(board):
 
 
 def test_script_for_perf_passes_shellcheck(board):
-    _, result = run_plan(board, "--backend perf -c 1 -b 1M -f quicksort --cycles=9 -- small")
+    """It is not run, since perf would leave its settings in the shared board's tracers."""
+    plan = print_plan(board, "--backend perf -c 1 -b 1M -f quicksort --cycles=9 -- small")
 
-    assert "perf: not found" in result.stderr
+    assert re.search("^perf record .*,cc_threshold=9,cycacc/u --filter ", plan.stdout, re.MULTILINE)
 
 
 def test_clock_is_recorded(board, change):
