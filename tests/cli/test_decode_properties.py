@@ -147,6 +147,17 @@ def test_counts_do_not_depend_on_threads(cskit, tmp_path, settings, shape, damag
     assert all(source["ranges"] > 5000 for source in reports[0]["sources"])
 
 
+@pytest.mark.parametrize("engine", ["auto", "opencsd"])
+def test_threads_do_not_race(tmp_path, engine):
+    recording = large_buffer(1, Settings()) if engine == "auto" else record(1, Settings())
+    recording.save(tmp_path)
+
+    # GCC 12's ThreadSanitizer cannot start under the wider randomisation of recent kernels.
+    result = subprocess.run(["setarch", "-R", BUILD / "race-checked/cskit", "decode", "-j4",
+                             "--engine", engine, tmp_path], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
 def test_part_without_a_sync_point_is_counted(cskit, tmp_path):
     recording = record(0, Settings(), sources=1, wraps=0)
     process = recording.system.processes[7]

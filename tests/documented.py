@@ -1,0 +1,33 @@
+"""The command lines that the README, the guides and the man pages show."""
+
+import re
+from typing import NamedTuple
+
+from locations import REPOSITORY
+
+_BLOCK = re.compile(r"^    (\$ )?(.*\bcskit \w.*)\n(?(1)((?:(?:    .*)?\n)*))", re.MULTILINE)
+_SYNOPSIS = re.compile(r"\[|\b[A-Z]{3,}\b")
+_RUNS_CSKIT = re.compile(r"(^|\| |^ssh \S+ )cskit ")
+_NEEDS_A_BOARD = re.compile(r"cskit (capture|smoke|reset|dump)|cs_etm|cskit diff \S+$"
+                            r"|cskit (doctor|topology)( --\S+ \S+)*( >\S+)?$")
+
+
+class Shown(NamedTuple):
+    line: str
+    output: list[str]  # the lines that follow a prompt, if it has one
+
+
+def _all_shown():
+    for page in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]:
+        for _, line, output in _BLOCK.findall(page.read_text()):
+            yield Shown(line.split(" #")[0].strip(),
+                        [text[4:] for text in output.rstrip().splitlines()])
+    for page in sorted(REPOSITORY.glob("docs/man/*.1")):
+        for line in re.findall(r"^\.B (.*)", page.read_text().partition(".SH EXAMPLES")[2], re.M):
+            yield Shown(line.replace("\\-", "-"), [])
+
+
+def shown_commands(on_a_board):
+    return list({shown.line: shown for shown in _all_shown()
+                 if _RUNS_CSKIT.search(shown.line) and not _SYNOPSIS.search(shown.line)
+                 and bool(_NEEDS_A_BOARD.search(shown.line)) == on_a_board}.values())

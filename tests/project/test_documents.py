@@ -1,0 +1,80 @@
+"""The documents' links, and those of their commands that need no board."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from documented import shown_commands
+from dumps import SAMPLE_BOARD_FILE, SAMPLE_DUMP
+from fuzz.seeds import spe_files
+from locations import BUILD, REPOSITORY
+from sample import SAMPLE
+from synthetic.cs_etm_files import PerfFile
+from synthetic.loops import Loop, laps, start
+from tree_files import HEALTHY, compile_source, write_source
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+FLAMEGRAPH_FOLDER = "/usr/share/perl5/Devel/NYTProf"
+
+
+@pytest.fixture(scope="module")
+def stand_ins(tmp_path_factory):
+    """A file for each name that the commands use."""
+    folder = tmp_path_factory.mktemp("documents")
+    tree = compile_source(HEALTHY)
+    for name in ("board.dtb", "old.dtb", "new.dtb", "arch/arm64/boot/dts/qcom/board.dtb"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(tree)
+    write_source(folder, "")
+    for source in [SAMPLE_DUMP, SAMPLE_BOARD_FILE, *REPOSITORY.glob("tests/lab/boards/*")]:
+        shutil.copy(source, folder)
+    for name in ("trace", "trace1", "trace2"):
+        shutil.copytree(SAMPLE, folder / name)
+    shutil.copytree(REPOSITORY / "examples", folder / "examples")
+    shutil.copy(SAMPLE / "tmc_etr0.bin", folder / "trace.bin")
+    shutil.copy(SAMPLE / "code/00-small", folder / "program")
+    for root in (".", "rootfs", "board-root"):
+        Loop(3).save(folder / root / "loop")
+    recording = start(PerfFile(), "/loop")
+    recording.trace(laps(5))
+    (folder / "perf.data").write_bytes(recording.as_file())
+    return folder
+
+
+@pytest.mark.parametrize("shown", shown_commands(on_a_board=False), ids=lambda shown: shown.line)
+def test_command(stand_ins, tmp_path, shown):
+    folder = shutil.copytree(stand_ins, tmp_path / "copy")
+    if " mem " in shown.line:
+        (folder / "perf.data").write_bytes(list(spe_files())[1])
+        for name in ("app", "program"):
+            shutil.copy(shutil.which("true"), folder / name)
+    line = shown.line.replace("1234", "$(sleep 0.5 >&2 & echo $!)")
+    result = subprocess.run(["bash", "-o", "pipefail", "-c", line], cwd=folder,
+                            env={"PATH": f"{BUILD}:{FLAMEGRAPH_FOLDER}:{os.environ['PATH']}"},
+                            stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+
+    lacks_spe = result.returncode == 3 and "mem top" in line and "SPE" in result.stderr
+    assert result.returncode in (0, 1) or lacks_spe, result.stderr
+    if shown.output:
+        pattern = "".join(r"(.*\n)*" if text.strip() == "..." else re.escape(text) + r"\n"
+                          for text in shown.output)
+        assert re.fullmatch(pattern, result.stdout), result.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-")
+                              for text in headings], f"{path}#{anchor}"
+
+
+def test_readme_leads_to_every_page():
+    assert {page.name for page in PAGES[1:]} <= set(
+        re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text()))
