@@ -7,6 +7,7 @@ PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc
 LAB_ENVIRONMENT = CSKIT_BUILD=$(abspath $(BUILD)) CSKIT_CACHE=$(abspath $(CACHE)) \
 	PYTHONPATH=tests/lab PYTHONDONTWRITEBYTECODE=1
 BOARD ?= healthy
+TEST_JOBS ?= auto
 KERNEL_DOCUMENTATION := linux-doc-6.12
 KERNEL_BINDINGS := $(CACHE)/kernel-documentation
 LAVA := $(CACHE)/lava
@@ -36,7 +37,8 @@ test:
 	@scripts/install-deps build lab test consumers
 	@echo "Building cskit, the tests and the virtual board..."
 	@$(MAKE) -s $(PARALLEL) all test-programs board
-	@$(LAB_ENVIRONMENT) $(PYTHON) -m pytest $(TESTS)
+	@$(LAB_ENVIRONMENT) $(PYTHON) -m pytest -n $(TEST_JOBS) --maxprocesses 4 --dist loadfile \
+		$(TESTS)
 
 # Also the tests whose tools are large to install.
 test-full:

@@ -6,9 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from locations import BUILD, CORPUS
+from locations import CORPUS, REPOSITORY, VARIANT
 
 SECONDS_TO_FINISH = 120
+
+# A sanitizer's own status would be 1, which is also one of cskit's.
+os.environ.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
+                  LSAN_OPTIONS=f"print_suppressions=0:suppressions='{REPOSITORY}/tests/leaks.supp'")
 
 
 @pytest.fixture(scope="session")
@@ -19,8 +23,8 @@ def cskit():
         if isinstance(stdin, bytes):
             stdin = stdin.decode(errors="surrogateescape")
         is_text = isinstance(stdin, str)
-        return subprocess.run(
-            [BUILD / "cskit", *map(str, args)],
+        result = subprocess.run(
+            [VARIANT / "cskit", *map(str, args)],
             input=stdin if is_text else None,
             stdin=None if is_text else stdin or subprocess.DEVNULL,
             env={**os.environ, **(env or {})},
@@ -30,6 +34,8 @@ def cskit():
             errors="surrogateescape",
             timeout=SECONDS_TO_FINISH,
         )
+        assert result.returncode != 99, result.stderr
+        return result
 
     return run
 

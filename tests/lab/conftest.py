@@ -10,11 +10,6 @@ from vboard import WORKLOADS, Board, single_step_addresses
 RANDOMISE = "/proc/sys/kernel/randomize_va_space"
 
 
-def pytest_collection_modifyitems(items):
-    """The shared board boots last, so that only one board is up at a time."""
-    items.sort(key=lambda item: "healthy" in getattr(item, "fixturenames", ()))
-
-
 @pytest.fixture(scope="session")
 def healthy():
     """One boot for the whole run, so a test must leave it as it found it."""

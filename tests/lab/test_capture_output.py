@@ -196,13 +196,6 @@ def test_script_puts_the_board_back_when_it_fails(board):
     assert "Cannot allocate memory" in result.stderr
 
 
-def test_script_for_perf_passes_shellcheck(board):
-    """It is not run, since perf would leave its settings in the shared board's tracers."""
-    plan = print_plan(board, "--backend perf -c 1 -b 1M -f quicksort --cycles=9 -- small")
-
-    assert re.search("^perf record .*,cc_threshold=9,cycacc/u --filter ", plan.stdout, re.MULTILINE)
-
-
 def test_clock_is_recorded(board, change):
     """The board has no FEAT_TRF, so a file stands in for the driver's answer on one that has."""
     script = "cskit capture -c 1 -o $folder -- small"

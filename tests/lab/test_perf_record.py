@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from captures import addresses_in, are_slices_of, pieces_between_gaps, total, within_small
+from captures import addresses_in, functions_of, are_slices_of, pieces_between_gaps, total, within_small
 from perf_reports import summarise
 from vboard import SYSROOT, WORKLOADS, Board, paths, single_step_addresses
 
@@ -68,6 +68,16 @@ def decoded_events(cskit, recorded, *options, env=None):
                          ids=["per-cpu-compressed", "snapshot"])
 def test_whole_program(cskit, record, small_path, options):
     assert decoded_path(cskit, record(f"{PINNED} -N {options} -- small")) == small_path
+
+
+def test_script_of_a_dry_run(cskit, record, small_path):
+    plan = "cskit capture --dry-run --backend perf -c 1 -b 1M -f quicksort -o trace"
+    recorded = record(f"{plan} --cycles=9 -- small >with-threshold.sh\n"
+                      f"{plan} --cycles -- small >plan.sh; sh plan.sh; mv trace/perf.data .")
+    function = functions_of(WORKLOADS / "small")["quicksort"]
+
+    assert decoded_path(cskit, recorded) == [at for at in small_path if at in function]
+    subprocess.run(["shellcheck", *recorded.path.parent.glob("*.sh")], check=True)
 
 
 def test_pipe_from_a_program_that_changes_cpu(cskit, record, small_path):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from locations import BUILD, REPOSITORY
+from locations import REPOSITORY, VARIANT
 
 SECONDS_TO_FINISH = 120
 TAP_PLAN = re.compile(r"^1\.\.(\d+)$", re.MULTILINE)
@@ -67,7 +67,7 @@ class CmockaCase(pytest.Item):
 
 class CmockaProgram(pytest.File):
     def collect(self):
-        for outcome in run_program(BUILD / "unit" / self.path.stem):
+        for outcome in run_program(VARIANT / "unit" / self.path.stem):
             yield CmockaCase.from_parent(self, name=outcome.name, outcome=outcome)
 
 

@@ -132,6 +132,8 @@ static void print_perf_record(struct script *script)
 	const char *filter = places_perf_filter(&script->arena, &plan->places);
 	FILE *out = script->out;
 
+	if (request->cycles.threshold)
+		fputs("# cc_threshold needs perf 6.3 or later.\n", out);
 	/* perf's own choice of sink is each CPU's TRBE, and otherwise the same as ours. */
 	fputs("perf record -o \"$folder\"/perf.data -e cs_etm/contextid", out);
 	if (plan->routing.sinks.count == 1 && sink->kind != KIND_TRBE)

@@ -19,7 +19,9 @@ _KERNEL_ARGUMENTS = [
     "mem=1008M",  # the last 16 MiB of RAM are the model's register windows
     "nokaslr",  # the model tells modules from the kernel image by address
     "panic=-1",  # with -no-reboot, a panic ends QEMU
-    "cryptomgr.notests",  # saves seconds of boot time
+    # These save about half of the time that a boot takes.
+    "cryptomgr.notests", "init_on_alloc=0", "rodata=off", "lsm=capability", "audit=0",
+    "initcall_blacklist=jent_mod_init,bpf_tcp_ca_kfunc_init,inet6_init",
 ]
 
 
