@@ -1,4 +1,4 @@
-# The targets of tests/fuzz/, with libFuzzer or with a main() that replays files (docs/fuzzing.md).
+# The targets of tests/fuzz/, with libFuzzer or with a main() that replays files.
 
 FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 600

@@ -13,8 +13,9 @@ sanitized:
 
 sanitized-programs: $(BUILD)/cskit $(BUILD)/list_events $(UNIT_TESTS) replayers
 
+# The one fence, of which it warns, orders reads of what the kernel writes.
 race-checked:
-	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS='-g1 -fsanitize=thread' $(BUILD)/$@/cskit
+	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS='-g1 -fsanitize=thread -Wno-tsan' $(BUILD)/$@/cskit
 
 minimal:
 	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS= $(addsuffix =0,$(SWITCHES)) all

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fdt import Node
 from locations import REPOSITORY
 
-# Made by cskit on the healthy virtual board. They stay as they are, to show that format 1 is read.
+# Made by cskit on the healthy virtual board.
 SAMPLE_DUMP = REPOSITORY / "examples/board.tar.gz"
 SAMPLE_BOARD_FILE = REPOSITORY / "examples/board.yaml"
 

@@ -35,11 +35,8 @@ ALL_SETTINGS = {**FOR_BOTH_ENGINES, **FOR_THE_NATIVE_ENGINE}
 
 
 def run_sanitized(program, *arguments, statuses=(0,)):
-    # OpenCSD leaks.
-    options = {"ASAN_OPTIONS": "detect_leaks=0:exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
     result = subprocess.run([BUILD / "sanitized" / program, *map(str, arguments)], text=True,
-                            env={**os.environ, **options}, capture_output=True,
-                            timeout=SECONDS_TO_FINISH)
+                            capture_output=True, timeout=SECONDS_TO_FINISH)
     assert result.returncode in statuses, result.stderr
     return result.stdout
 

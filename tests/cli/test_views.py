@@ -303,8 +303,7 @@ def test_snapshot_warns_of_code_that_overlaps(cskit, system, tmp_path):
 @pytest.mark.parametrize("settings", [Settings(cycles=True, return_stack=True, aarch32=True),
                                       Settings(ete=True, q=True, source_addresses=True)],
                          ids=["ETMv4", "ETE"])
-def test_random_runs_under_the_sanitizers(settings, tmp_path, monkeypatch):
-    monkeypatch.setenv("ASAN_OPTIONS", f"detect_leaks={int(not settings.aarch32)}")  # OpenCSD does
+def test_random_runs_under_the_sanitizers(settings, tmp_path):
     folder = record(2, settings, steps=300).save(tmp_path / "trace")
     program = BUILD / "sanitized/cskit"
     total = json.loads(output_of(program, "decode", "--json", folder))["instructions"]

@@ -24,7 +24,8 @@ def test_every_target_has_seeds():
     assert {file.stem for file in (REPOSITORY / "tests/fuzz").glob("*.c")} == set(SEEDS)
 
 
-@pytest.mark.parametrize("file", FINDINGS, ids=lambda file: f"{file.parent.name}/{file.name}")
+@pytest.mark.parametrize("file", FINDINGS,
+                         ids=[f"{file.parent.name}/{file.name}" for file in FINDINGS])
 def test_finding(file):
     replay(file.parent.name, 0, [file])
 

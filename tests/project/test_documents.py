@@ -8,7 +8,6 @@ import subprocess
 import pytest
 
 from documented import shown_commands
-from dumps import SAMPLE_BOARD_FILE, SAMPLE_DUMP
 from fuzz.seeds import spe_files
 from locations import BUILD, REPOSITORY
 from sample import SAMPLE
@@ -29,7 +28,8 @@ def stand_ins(tmp_path_factory):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(tree)
     write_source(folder, "")
-    for source in [SAMPLE_DUMP, SAMPLE_BOARD_FILE, *REPOSITORY.glob("tests/lab/boards/*")]:
+    for source in [*REPOSITORY.glob("tests/fixtures/1.0/board.*"),
+                   *REPOSITORY.glob("tests/lab/boards/*")]:
         shutil.copy(source, folder)
     for name in ("trace", "trace1", "trace2"):
         shutil.copytree(SAMPLE, folder / name)

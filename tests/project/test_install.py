@@ -61,7 +61,7 @@ def test_man_pages(prefix, cskit):
     assert "cskit_cursor_next(" in pages["cskit_cursor_next.3"].read_text()
     assert output_of("mandoc", "-Tlint", "-Wwarning", *pages.values()) == ""
     for page in pages.values():
-        paths = re.findall(r"^\.I (/\S+)", page.read_text(), re.MULTILINE)
+        paths = re.findall(r"^\.I (/\S+)", page.read_text().replace("\\-", "-"), re.MULTILINE)
         assert paths and all(map(os.path.exists, paths)), page
 
 

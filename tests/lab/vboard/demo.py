@@ -17,7 +17,8 @@ _STEPS = [
     _Step("cskit smoke"),
     _Step("cskit capture -o /tmp/trace -- small"),
     _Step("cskit decode /tmp/trace"),
-    _Step("cskit decode --view ranges /tmp/trace", shown_lines=12),
+    _Step("cskit decode --view calls /tmp/trace", shown_lines=12),
+    _Step("cskit decode --view profile /tmp/trace", shown_lines=8),
 ]
 
 
