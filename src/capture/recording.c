@@ -35,7 +35,7 @@ static bool begin_segment(struct recording *recording, struct recorded_buffer *b
 			  enum segment_start start, bool needs_barrier)
 {
 	if (buffer->ends_in_gap)
-		buffer->data.size = buffer->segments.items[--buffer->segments.count].offset;
+		buffer->data.size = (size_t)buffer->segments.items[--buffer->segments.count].offset;
 	buffer->ends_in_gap = false;
 	return vector_push(&recording->arena, &buffer->segments,
 			   (struct manifest_segment){ buffer->data.size, start }) &&

@@ -90,6 +90,8 @@ enum exit_status report_capture(const struct saved_capture *saved, bool as_json,
 		error_suggest(
 			&error,
 			"check that the code in --filter or --start-at runs on the traced CPUs, or leave those out");
+	else if (saved->capture->request.strobe.window && !summary.total.bytes)
+		error_suggest(&error, "run for longer, or give --strobe a shorter PERIOD");
 	failure(&error);
 	return STATUS_NEGATIVE;
 }

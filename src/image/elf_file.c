@@ -5,7 +5,8 @@
 
 static void read_build_id(Elf *elf, const GElf_Phdr *segment, struct elf_facts *facts)
 {
-	Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz,
+	Elf_Data *notes = elf_getdata_rawchunk(elf, (int64_t)segment->p_offset,
+					       (size_t)MIN(segment->p_filesz, SIZE_MAX),
 					       segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
 	size_t at = 0, name, value;
 	GElf_Nhdr note;

@@ -219,3 +219,18 @@ def test_board_without_registers(cskit, tmp_path):
 
     assert result.returncode == 3
     assert "cskit dump --registers" in result.stderr
+
+
+@pytest.mark.parametrize("view", ["ranges", "branches", "calls", "insns", "profile"])
+def test_views_keep_several_sources_apart(cskit, tmp_path, view):
+    """The sample's trace, under two IDs."""
+    listing = cskit("decode", "--view", "packets", "--json", SAMPLE).stdout
+    stream = b"".join(bytes.fromhex(json.loads(line)["bytes"]) for line in listing.splitlines())
+    (tmp_path / "buffer").write_bytes(frames(Random(0), {0x10: stream, 0x12: stream}))
+    result = cskit("decode", "--view", view, "--json", "--image", PROGRAM, tmp_path / "buffer")
+
+    assert result.returncode == 0, result.stderr
+    if view == "profile":
+        assert json.loads(result.stdout)["instructions"] == 2 * INSTRUCTIONS
+    else:
+        assert result.stdout.count('"id10"') == result.stdout.count('"id12"') > 100

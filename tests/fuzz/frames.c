@@ -26,6 +26,12 @@ static void split(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	static const char *const lines[] = {
+		"decode -j1 INPUT",
+		"decode --view packets INPUT",
+		"decode --view calls INPUT",
+		"export --to perfetto INPUT",
+	};
 	AUTO_FREE uint8_t *frames = malloc(size + 1);
 
 	require(frames);
@@ -33,6 +39,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	split(frames, frames_from_tpiu((struct file_map){ data, size }, frames));
 	split(frames, frames_from_dstream((struct file_map){ data, size }, frames));
 	set_input(data, size);
-	run_command("decode -j1 INPUT");
+	run_one_of(lines, size);
 	return 0;
 }

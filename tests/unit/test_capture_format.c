@@ -60,7 +60,8 @@ static void assert_same_code(const struct manifest *read)
 	assert_int_equal(first->pid, process.pid);
 	assert_string_equal(first->name, process.name);
 	assert_memory_equal(first->threads.items, process.threads.items, 2 * sizeof(uint32_t));
-	assert_memory_equal(first->mappings.items, process.mappings.items, sizeof(struct mapping));
+	assert_memory_equal(first->mappings.items, process.mappings.items,
+			    offsetof(struct mapping, image) + sizeof(size_t));
 }
 
 static void manifest_round_trip(void **state)

@@ -12,7 +12,8 @@ static void regions_agree_with_an_array(void **state)
 	(void)state;
 	for (int round = 0; round < 2000; round++) {
 		uint64_t start = random_below(&seed, ADDRESSES), choice = random_below(&seed, 4);
-		struct region region = { start, start + random_below(&seed, ADDRESSES - start + 1),
+		struct region region = { start,
+					 start + random_below(&seed, ADDRESSES - (size_t)start + 1),
 					 random_below(&seed, 1000),
 					 choice < ARRAY_SIZE(objects) ? &objects[choice] : NULL };
 

@@ -76,7 +76,8 @@ static int add_source(struct cskit_trace *trace, const struct trace_options *opt
 
 	if (!source || !vector_push(&trace->arena, &trace->sources, source))
 		return error_no_memory(error);
-	*source = (struct trace_source){ .cpu = -1,
+	*source = (struct trace_source){ .index = trace->sources.count - 1,
+					 .cpu = -1,
 					 .buffer = trace->buffers.items[0],
 					 .code = &trace->given_code };
 	known = find_known(options, id, &source->config);

@@ -85,7 +85,8 @@ static struct packet read_prefixed(struct file_map bytes, uint64_t offset)
 		return (struct packet){ PACKET_PREFIX, .size = 2 };
 	switch (type_of_header[bytes.data[1]]) {
 	case PACKET_PADDING:
-		return (struct packet){ PACKET_PADDING, .size = alignment - offset % alignment };
+		return (struct packet){ PACKET_PADDING,
+					.size = alignment - (unsigned int)(offset % alignment) };
 	case PACKET_ADDRESS:
 	case PACKET_COUNTER:
 		packet = read_with_payload(bytes, 2);
