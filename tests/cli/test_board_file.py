@@ -9,6 +9,7 @@ import yaml
 from doctor_reports import board_of, gists, wording
 from dumps import CPUS, PLATFORM, SAMPLE_BOARD_FILE, SAMPLE_DUMP, Dump
 from fdt import pack, unpack
+from marks import rounds
 from tree_files import HEALTHY, TREES, compile_source, debian_dtb
 from vboard.paths import BOARDS
 
@@ -177,7 +178,7 @@ def test_any_edit_gives_an_answer_or_a_cause(cskit, file_of, seed):
     chance = random.Random(seed)
     words = SAMPLE.split(" ")
 
-    for _ in range(25):
+    for _ in rounds(25):
         edited = list(words)
         at = chance.randrange(len(words))
         edited[at:at + chance.choice([1, 1, 2, 999])] = chance.sample(words + ["\0", "\xe9"], 1)

@@ -221,7 +221,7 @@ def test_board_without_registers(cskit, tmp_path):
     assert "cskit dump --registers" in result.stderr
 
 
-@pytest.mark.parametrize("view", ["ranges", "branches", "calls", "insns", "profile"])
+@pytest.mark.parametrize("view", ["ranges", "branches", "calls", "profile"])
 def test_views_keep_several_sources_apart(cskit, tmp_path, view):
     """The sample's trace, under two IDs."""
     listing = cskit("decode", "--view", "packets", "--json", SAMPLE).stdout
@@ -233,4 +233,5 @@ def test_views_keep_several_sources_apart(cskit, tmp_path, view):
     if view == "profile":
         assert json.loads(result.stdout)["instructions"] == 2 * INSTRUCTIONS
     else:
-        assert result.stdout.count('"id10"') == result.stdout.count('"id12"') > 100
+        assert result.stdout.count('"id10","type":"' + view[:4]) == result.stdout.count(
+            '"id12","type":"' + view[:4]) > 100

@@ -6,6 +6,7 @@ import pytest
 
 import fdt
 from generated_trees import Soc, server
+from marks import rounds
 from tree_files import TREES, compile_source, findings_by_board
 
 
@@ -116,7 +117,7 @@ def scrambled(blob, generator):
 @pytest.mark.parametrize("base", ["full-board", "old-board", "armv9"])
 def test_damaged_dtb(cskit, tmp_path, base, damage):
     blob, generator = compile_source(TREES / f"base/{base}.dtsi"), random.Random(base)
-    files = [tmp_path / f"{index}.dtb" for index in range(400)]
+    files = [tmp_path / f"{index}.dtb" for index in rounds(400)]
     for file in files:
         file.write_bytes(damage(blob, generator))
 
@@ -136,7 +137,7 @@ def test_damaged_overlay(cskit, tmp_path, damage):
                       "&{/soc} { a: a { b = <&b &etr>; }; b: b { a = <0 &a>; }; };")
     blob, generator = compile_source(source, "-@"), random.Random(1)
 
-    for index in range(200):
+    for index in rounds(200):
         overlay = tmp_path / f"{index}.dtbo"
         overlay.write_bytes(damage(blob, generator))
         assert cskit("dtcheck", "--overlay", overlay, base).returncode in (0, 1, 3), overlay
@@ -170,7 +171,7 @@ def reachable(successors):
 
 def test_random_graphs_agree_with_their_transitive_closure(cskit, tmp_path):
     generator = random.Random(1)
-    graphs = {tmp_path / f"{index}.dtb": random_graph(generator) for index in range(500)}
+    graphs = {tmp_path / f"{index}.dtb": random_graph(generator) for index in rounds(500)}
     for file, (soc, _) in graphs.items():
         file.write_bytes(fdt.pack(soc.root))
     reports = findings_by_board(cskit("dtcheck", "--json", *graphs))

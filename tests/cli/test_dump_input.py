@@ -11,6 +11,7 @@ import pytest
 from doctor_reports import board_of, gists
 from dumps import DEVICES, PLATFORM, SAMPLE_BOARD_FILE, SAMPLE_DUMP, Dump, Link
 from machines import acpi_server, linux_4_9, vendor_kernel
+from marks import rounds
 
 
 def answers(cskit, board):
@@ -165,7 +166,7 @@ def test_damaged_archive_is_refused_or_read_rightly(cskit, tmp_path, seed):
     file.write_bytes(whole)
     expected = cskit("doctor", file).stdout
 
-    for _ in range(25):
+    for _ in rounds(25):
         at = chance.randrange(len(whole))
         rest = chance.choice([b"", chance.randbytes(1) + whole[at + 1:], whole[at + 1:]])
         file.write_bytes(whole[:at] + rest)
@@ -180,7 +181,7 @@ def test_any_contents_give_an_answer_or_a_cause(cskit, tmp_path, build):
     junk = [b"", b"0\n", b"1\n", b"-1", b"4095", b"9" * 99, b"\xff\x1b[2J\0", b"\0\0\0\1"]
     original = build().save(tmp_path / "original")
 
-    for _ in range(25):
+    for _ in rounds(25):
         dump = Dump.read(original)
         links = [entry for entry in dump.entries.values() if isinstance(entry, Link)]
         for path in chance.sample(sorted(dump.entries), chance.choice([2, 8, 30])):

@@ -14,6 +14,7 @@ from collections import Counter
 import pytest
 
 from locations import BUILD
+from marks import rounds
 from mem_reports import (build_workload, gists, perf, perf_gists, report_of, require,
                          require_perf_events, samples_of)
 from synthetic import spe
@@ -343,7 +344,7 @@ def test_damaged_input_ends_with_a_status(cskit, program, accesses, tmp_path):
     rng, recording = random.Random(9), record(program, accesses[:20], version=2)
     originals = recording.as_pipe(), recording.save(tmp_path / "data").read_bytes()
     statuses = set()
-    for _ in range(150):
+    for _ in rounds(150):
         data = bytearray(rng.choice(originals))
         for _ in range(rng.randrange(8)):
             data[rng.randrange(len(data))] = rng.choice([0, 255, rng.randrange(256)])
