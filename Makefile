@@ -35,10 +35,12 @@ PACKAGE_LIBS = $(eval PACKAGE_LIBS := \
 OPENCSD_LIBS := -lopencsd_c_api -lopencsd $(call if_on,STATIC,-lstdc++ -lm)
 # Only a static build links these: see src/common/lazy_library.h.
 LAZY_LIBS := -ldw -lelf $(call if_on,ARCHIVE,-larchive) -lz $(call if_on,ZSTD,-lzstd) \
-	$(call if_on,DISASM,-lcapstone)
+	$(call if_on,DISASM,-lcapstone) $(call if_on,OPENCSD,$(OPENCSD_LIBS))
+# A sanitizer finds the C++ runtime only as it starts, so any program that may have one links it.
+EAGER_LIBS := $(call if_on,OPENCSD,-Xlinker --no-as-needed $(OPENCSD_LIBS))
 UNPACKAGED_LIBS = -lfdt $(call if_on,STATIC,$(LAZY_LIBS)) $(call if_on,DEMANGLE,-liberty) \
-	$(call if_on,OPENCSD,$(OPENCSD_LIBS)) -pthread $(LDLIBS)
-LIBS = $(PACKAGE_LIBS) $(UNPACKAGED_LIBS)
+	-pthread $(LDLIBS)
+LIBS = $(PACKAGE_LIBS) $(UNPACKAGED_LIBS) $(if $(findstring -fsanitize,$(CFLAGS)),$(EAGER_LIBS))
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc \
 	-DCSKIT_VERSION='"$(VERSION)"' $(foreach name,$(SWITCHES),-DWITH_$(name)=$($(name))) \
 	-DSTATIC_BUILD=$(STATIC) $(PACKAGE_CFLAGS)
@@ -80,7 +82,8 @@ $(BUILD)/libcskit.a: $(BUILD)/libcskit.o
 	$(AR) qcs $@ $^
 
 $(BUILD)/$(SHARED_LIBRARY): $(BUILD)/libcskit.o
-	$(LINK) -shared -Wl,-soname,$(@F),--version-script=src/libcskit.map -o $@ $< $(LIBS)
+	$(LINK) -shared -Wl,-soname,$(@F),--version-script=src/libcskit.map -o $@ $< $(LIBS) \
+		$(EAGER_LIBS)
 
 $(BUILD)/libcskit.so: $(BUILD)/$(SHARED_LIBRARY)
 	ln -sf $(<F) $@

@@ -85,7 +85,7 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(INTERNALS)
 
 $(BUILD)/bench/%: tests/bench/%.c tests/bench/mapped.h $(INTERNALS)
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -o $@ $< $(INTERNALS) $(LIBS)
+	$(COMPILE) $(LDFLAGS) -o $@ $< $(INTERNALS) $(LIBS) $(OPENCSD_LIBS)
 
 # Like a user's program, an example sees only the public headers and the exported symbols.
 $(BUILD)/examples/%: examples/%.c $(BUILD)/libcskit.so

@@ -109,7 +109,7 @@ void reading_clear(struct reading *reading)
 
 void buffer_output(FILE *out)
 {
-	static char buffer[64 * KIB];
+	static char buffer[16 * KIB];
 
 	if (!isatty(fileno(out)))
 		setvbuf(out, buffer, _IOFBF, sizeof(buffer));

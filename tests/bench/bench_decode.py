@@ -2,6 +2,7 @@
 
 import configparser
 import json
+import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -68,8 +69,12 @@ def comparisons(scratch: Path) -> Iterator[Row]:
     capture_big(big)
     size = f"{(big / LAB_BUFFER).stat().st_size / 1e6:.0f} MB"
     peer = peer_for(big, LAB_BUFFER, "cpu1.ini")
-    yield race(f"{size}, one thread; libopencsd", decode(big, 1), peer, rounds=5, goal=50)
-    yield race("two threads; one", decode(big, 2), decode(big, 1), rounds=30, goal=1.6)
+    yield race(f"{size}, one thread; libopencsd", decode(big, 1), peer, rounds=3, goal=50)
+    one = shlex.join(map(str, decode(big, 1)))
+    alone, threads, processes = median_seconds(
+        [decode(big, 1), decode(big, 2), ["sh", "-c", f"{one} & {one}; wait"]], rounds=40)
+    yield Comparison("two threads; one", threads, alone, 1.6)
+    yield Comparison("half of two processes at once; one", processes / 2, alone, None)
     yield race("deformatting alone; libopencsd", [DEFORMAT, *peer[1:3]], peer[:3],
                rounds=20, goal=5)
 

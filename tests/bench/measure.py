@@ -98,11 +98,16 @@ def race(title: str, ours: Command, peer: Command, rounds: int, goal: float) -> 
 
 
 def cpu_seconds(command: Command) -> float:
-    """Return user and system time together."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    """Return user and system time together: the mean of as many runs as fill a second."""
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    start, runs = used(), 0
+    while used() - start < 1:
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        runs += 1
+    return (used() - start) / runs
 
 
 def race_for_cpu(title: str, ours: Command, peer: Command, rounds: int, goal: float) -> Comparison:

@@ -21,7 +21,7 @@ struct listing {
 	const struct trace_source *first_source;
 	struct json_document document;
 	size_t pending; /* bytes of lines: stdio takes longer over a line than all the rest does */
-	char lines[16 * KIB];
+	char lines[128 * KIB];
 };
 
 /* What follows the source's name on a line that may come again and again. */

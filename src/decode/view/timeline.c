@@ -11,8 +11,9 @@
 #define MAX_LOOKAHEAD 16384
 
 struct lane {
-	struct cskit_cursor *cursor; /* NULL once it has ended */
-	struct cskit_event *events;
+	struct cskit_cursor *cursor;	  /* NULL once it has ended */
+	const struct cskit_event *events; /* the cursor's batch, or if that is not all, @copies */
+	struct cskit_event *copies;
 	size_t count, capacity;
 	size_t start, end; /* of the next stretch */
 	uint64_t time, position;
@@ -27,12 +28,42 @@ struct timeline {
 	struct lane lanes[];
 };
 
+/* Leaves the lane with copies of its unspent events, and then of @added. */
+static bool keep_events(struct lane *lane, const struct cskit_event *added, size_t count)
+{
+	size_t kept = lane->count - lane->start;
+	AUTO_FREE struct cskit_event *smaller = NULL;
+
+	if (kept + count > lane->capacity) {
+		struct cskit_event *larger =
+			reallocarray(NULL, 2 * (kept + count), sizeof(*larger));
+
+		if (!larger)
+			return false;
+		smaller = lane->copies;
+		lane->copies = larger;
+		lane->capacity = 2 * (kept + count);
+	}
+	if (lane->events + lane->start != lane->copies)
+		memmove(lane->copies, lane->events + lane->start, kept * sizeof(*added));
+	if (count)
+		memcpy(lane->copies + kept, added, count * sizeof(*added));
+	lane->events = lane->copies;
+	lane->end -= lane->start;
+	lane->start = 0;
+	lane->count = kept + count;
+	return true;
+}
+
 static int read_batch(struct timeline *timeline, struct lane *lane, struct cskit_error *error)
 {
+	bool has_unspent = lane->start < lane->count;
 	const struct cskit_event *batch;
-	int count = cskit_cursor_next(lane->cursor, &batch, error);
-	size_t kept = lane->count - lane->start;
+	int count;
 
+	if (has_unspent && !keep_events(lane, NULL, 0))
+		return error_no_memory(error);
+	count = cskit_cursor_next(lane->cursor, &batch, error);
 	timeline->bytes_done += cursor_stream(lane->cursor)->position - lane->position;
 	lane->position = cursor_stream(lane->cursor)->position;
 	summary_show_progress(timeline->summary, timeline->bytes_done, timeline->bytes_in_all);
@@ -42,20 +73,11 @@ static int read_batch(struct timeline *timeline, struct lane *lane, struct cskit
 		cskit_cursor_free(TAKE(lane->cursor));
 		return count;
 	}
-	if (kept + (size_t)count > lane->capacity) {
-		size_t larger = 2 * (kept + (size_t)count);
-		struct cskit_event *events = reallocarray(lane->events, larger, sizeof(*events));
-
-		if (!events)
-			return error_no_memory(error);
-		lane->events = events;
-		lane->capacity = larger;
-	}
-	memmove(lane->events, lane->events + lane->start, kept * sizeof(*batch));
-	memcpy(lane->events + kept, batch, (size_t)count * sizeof(*batch));
-	lane->end -= lane->start;
-	lane->start = 0;
-	lane->count = kept + (size_t)count;
+	if (has_unspent)
+		return keep_events(lane, batch, (size_t)count) ? 0 : error_no_memory(error);
+	lane->events = batch;
+	lane->start = lane->end = 0;
+	lane->count = (size_t)count;
 	return 0;
 }
 
@@ -128,7 +150,7 @@ void timeline_free(struct timeline *timeline)
 {
 	for (size_t i = 0; timeline && i < timeline->lane_count; i++) {
 		cskit_cursor_free(timeline->lanes[i].cursor);
-		free(timeline->lanes[i].events);
+		free(timeline->lanes[i].copies);
 	}
 	free(timeline);
 }

@@ -37,7 +37,10 @@ static bool grow(struct block_cache *cache)
 	size_t capacity = MAX(4 * cache->capacity, FIRST_CAPACITY);
 	struct block **slots = arena_alloc(&cache->arena, capacity, sizeof(*slots));
 
-	if (!slots)
+	if (!cache->shortcuts)
+		cache->shortcuts =
+			arena_alloc(&cache->arena, BIT(SHORTCUT_BITS), sizeof(struct shortcut));
+	if (!slots || !cache->shortcuts)
 		return false;
 	for (size_t i = 0; i < cache->capacity; i++) {
 		if (cache->slots[i])
@@ -126,5 +129,6 @@ void block_cache_empty(struct block_cache *cache)
 {
 	arena_clear(&cache->arena);
 	cache->slots = NULL;
+	cache->shortcuts = NULL;
 	cache->count = cache->capacity = cache->spare_count = 0;
 }

@@ -21,12 +21,23 @@ struct block {
 	bool is_conditional;
 };
 
+/* Where a packet of atoms has led from a block before, and what ran on the way. */
+struct shortcut {
+	uint64_t key; /* the block's address in memory, and the packet's header */
+	struct block *to;
+	uint32_t instructions;
+	uint16_t ranges, branches;
+};
+
+#define SHORTCUT_BITS 13
+
 /* All zeros is an empty cache. */
 struct block_cache {
 	struct block **slots;
 	size_t count, capacity;
 	struct block *spare;
 	size_t spare_count;
+	struct shortcut *shortcuts; /* NULL until there is a block */
 	struct arena arena;
 
 	bool wfx_is_p0;

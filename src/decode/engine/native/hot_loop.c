@@ -83,12 +83,46 @@ INLINE size_t read_address(const uint8_t *data, const uint64_t *history, uint64_
 	return data[0] == HEADER_64_BIT_ADDRESS ? 9 : 0;
 }
 
+/* Returns false if a step on the way has no link. */
+static bool learn_shortcut(struct shortcut *shortcut, uint64_t key, struct block *block,
+			   uint32_t atoms)
+{
+	uint64_t instructions = 0;
+	uint16_t ranges = 0, branches = 0;
+
+	do {
+		instructions += block->instructions;
+		ranges += block->is_whole;
+		branches += block->is_branch & atoms & 1;
+		block = block->next[atoms & 1];
+	} while (block && (atoms >>= 1) > 1);
+	if (!block || instructions > UINT32_MAX)
+		return false;
+	*shortcut = (struct shortcut){ key, block, (uint32_t)instructions, ranges, branches };
+	return true;
+}
+
+/* One look in a table, in place of a loop whose length the CPU cannot predict. May give NULL. */
+INLINE const struct shortcut *find_shortcut(struct shortcut *table, struct block *block,
+					    uint8_t header)
+{
+	uint64_t key = (uint64_t)(uintptr_t)block << 8 | header;
+	struct shortcut *shortcut = &table[key * 0x9e3779b97f4a7c15u >> (64 - SHORTCUT_BITS)];
+
+	return __builtin_expect(shortcut->key == key, true) ||
+			       learn_shortcut(shortcut, key, block,
+					      atom_patterns[header - HEADER_FIRST_ATOM])
+		       ? shortcut
+		       : NULL;
+}
+
 /* Compiled for each pair of flags, so that no loop pays for what it does not do. */
 INLINE const uint8_t *run(struct walker *walker, uint64_t *history, const uint8_t *data,
 			  const uint8_t *end, const bool lists_ranges, const bool has_stack)
 {
 	struct collector *collector = walker->collector;
 	struct block *block = current_block(walker);
+	struct shortcut *shortcuts = lists_ranges || has_stack ? NULL : walker->blocks.shortcuts;
 	uint64_t instructions = 0, ranges = 0, branches = 0;
 
 	while (data < end) {
@@ -96,8 +130,17 @@ INLINE const uint8_t *run(struct walker *walker, uint64_t *history, const uint8_
 		size_t size;
 
 		if (data[0] >= HEADER_FIRST_ATOM) {
+			const struct shortcut *shortcut =
+				shortcuts ? find_shortcut(shortcuts, block, data[0]) : NULL;
 			uint32_t atoms = atom_patterns[*data++ - HEADER_FIRST_ATOM];
 
+			if (shortcut) {
+				instructions += shortcut->instructions;
+				ranges += shortcut->ranges;
+				branches += shortcut->branches;
+				block = shortcut->to;
+				continue;
+			}
 			if (lists_ranges)
 				collector_reserve(collector, MOST_ATOMS_IN_A_PACKET);
 			do {

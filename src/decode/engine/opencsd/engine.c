@@ -10,7 +10,7 @@
 struct opencsd_engine {
 	struct engine engine;
 	struct opencsd_translator translator;
-	dcd_tree_handle_t tree;
+	struct opencsd_tree tree;
 	struct packet_guard guard;
 	uint64_t position; /* in the source's bytes */
 
@@ -70,17 +70,12 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 	return size;
 }
 
-static ocsd_datapath_resp_t send(struct opencsd_engine *state, ocsd_datapath_op_t operation)
-{
-	return ocsd_dt_process_data(state->tree, operation, 0, 0, NULL, NULL);
-}
-
 static void feed(struct opencsd_engine *state, const uint8_t *data, size_t size)
 {
 	while (size) {
 		uint32_t used = 0;
-		ocsd_datapath_resp_t response = ocsd_dt_process_data(
-			state->tree, OCSD_OP_DATA, (ocsd_trc_index_t)state->position,
+		ocsd_datapath_resp_t response = state->tree.lib.dt_process_data(
+			state->tree.handle, OCSD_OP_DATA, (ocsd_trc_index_t)state->position,
 			(uint32_t)size, data, &used);
 		bool gave_up = OCSD_DATA_RESP_IS_FATAL(response) || !used;
 
@@ -90,7 +85,7 @@ static void feed(struct opencsd_engine *state, const uint8_t *data, size_t size)
 		size -= used;
 		if (gave_up) {
 			collector_add_gap(state->translator.collector, CSKIT_GAP_BAD_PACKET, 0, 0);
-			send(state, OCSD_OP_RESET);
+			opencsd_tree_send(&state->tree, OCSD_OP_RESET);
 			lose_sync(state, state->position);
 		}
 	}
@@ -114,8 +109,8 @@ static void end_segment(struct engine *engine)
 {
 	struct opencsd_engine *state = (struct opencsd_engine *)engine;
 
-	send(state, OCSD_OP_EOT);
-	send(state, OCSD_OP_RESET);
+	opencsd_tree_send(&state->tree, OCSD_OP_EOT);
+	opencsd_tree_send(&state->tree, OCSD_OP_RESET);
 	report_skipped(state, 0);
 	lose_sync(state, state->position);
 	state->scanner.run = 0;
@@ -125,8 +120,23 @@ static void free_engine(struct engine *engine)
 {
 	struct opencsd_engine *state = (struct opencsd_engine *)engine;
 
-	opencsd_tree_free(state->tree);
+	opencsd_tree_clear(&state->tree);
 	free(state);
+}
+
+static int open_tree(struct opencsd_engine *state, const struct trace_source *source,
+		     struct cskit_error *error)
+{
+	struct opencsd_tree *tree = &state->tree;
+
+	if (opencsd_tree_open(tree, source, true, source_is_v4(source) ? packet_guard_check : NULL,
+			      &state->guard, error) < 0)
+		return error->code;
+	if (tree->lib.dt_set_gen_elem_outfn(tree->handle, on_element, state) != OCSD_OK ||
+	    tree->lib.dt_add_callback_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+					      read_code, state) != OCSD_OK)
+		return error_no_memory(error);
+	return 0;
 }
 
 struct engine *opencsd_engine_new(struct collector *collector, struct cskit_error *error)
@@ -135,7 +145,6 @@ struct engine *opencsd_engine_new(struct collector *collector, struct cskit_erro
 		.name = "opencsd", .decode = decode, .end_segment = end_segment, .free = free_engine
 	};
 	const struct source_config *config = &collector->source->config;
-	bool needs_guard = source_is_v4(collector->source);
 	struct opencsd_engine *state;
 
 	if (config->has_loop_branches && OCSD_VER_NUM < FIRST_WITH_LOOP_BRANCHES) {
@@ -153,15 +162,8 @@ struct engine *opencsd_engine_new(struct collector *collector, struct cskit_erro
 	state->translator.collector = collector;
 	state->scanner = sync_scanner_for(config->protocol);
 	state->guard.features = features_of(config);
-	state->tree =
-		opencsd_tree_new(collector->source, true, needs_guard ? packet_guard_check : NULL,
-				 &state->guard, error);
-	if (state->tree && ocsd_dt_set_gen_elem_outfn(state->tree, on_element, state) == OCSD_OK &&
-	    ocsd_dt_add_callback_mem_acc(state->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
-					 state) == OCSD_OK)
+	if (open_tree(state, collector->source, error) == 0)
 		return &state->engine;
-	if (state->tree)
-		error_no_memory(error);
 	free_engine(&state->engine);
 	return NULL;
 }

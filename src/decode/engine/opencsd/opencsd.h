@@ -4,17 +4,37 @@
 
 #include <opencsd/c_api/opencsd_c_api.h>
 
+#include "common/lazy_library.h"
 #include "decode/engine/engine.h"
 
+/* clang-format off */
+#define LIBOPENCSD_FUNCTIONS(F) \
+	F(ocsd_, create_dcd_tree) F(ocsd_, destroy_dcd_tree) F(ocsd_, dt_add_callback_mem_acc) \
+	F(ocsd_, dt_attach_packet_callback) F(ocsd_, dt_create_decoder) F(ocsd_, dt_process_data) \
+	F(ocsd_, dt_set_gen_elem_outfn) F(ocsd_, err_str) F(ocsd_, pkt_str)
+/* clang-format on */
+
+DEFINE_LAZY_LIBRARY(libopencsd, "libopencsd_c_api.so.1", LIBOPENCSD_FUNCTIONS);
+
+/* OpenCSD's decoder for one source. */
+struct opencsd_tree {
+	struct libopencsd lib;
+	dcd_tree_handle_t handle;
+};
+
 /*
- * A tree for one source. It shows each packet to @on_packet, which may be NULL, before it @decodes.
+ * Start with all zeros. It shows each packet to @on_packet, which may be NULL, before it @decodes.
  * Fails with -ENOTSUP if OpenCSD refuses the source's settings.
  */
-dcd_tree_handle_t opencsd_tree_new(const struct trace_source *source, bool decodes,
-				   FnDefPktDataMon on_packet, void *context,
-				   struct cskit_error *error);
-/* Accepts NULL. */
-void opencsd_tree_free(dcd_tree_handle_t tree);
+int opencsd_tree_open(struct opencsd_tree *tree, const struct trace_source *source, bool decodes,
+		      FnDefPktDataMon on_packet, void *context, struct cskit_error *error);
+void opencsd_tree_clear(struct opencsd_tree *tree);
+
+/* For an operation that has no data. */
+static inline void opencsd_tree_send(const struct opencsd_tree *tree, ocsd_datapath_op_t operation)
+{
+	tree->lib.dt_process_data(tree->handle, operation, 0, 0, NULL, NULL);
+}
 
 /* Set the first field. */
 struct opencsd_translator {

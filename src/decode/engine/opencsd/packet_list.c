@@ -7,6 +7,7 @@
 
 struct lister {
 	struct packet_listener *listener;
+	const struct opencsd_tree *tree;
 	ocsd_trace_protocol_t protocol;
 	uint64_t position;
 	bool stopped;
@@ -37,7 +38,7 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_tr
 
 	if (operation != OCSD_OP_DATA || lister->stopped)
 		return;
-	ocsd_pkt_str(lister->protocol, packet, text, sizeof(text) / 2);
+	lister->tree->lib.pkt_str(lister->protocol, packet, text, sizeof(text) / 2);
 	if (lister->protocol == OCSD_PROTOCOL_STM)
 		add_stm_payload(packet, text, sizeof(text));
 	fields = text + strcspn(text, " :");
@@ -51,15 +52,17 @@ static void on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_tr
 					 text_trim(fields + strspn(fields, " :")) });
 }
 
-static void feed(struct lister *lister, dcd_tree_handle_t tree, const uint8_t *data, size_t size)
+static void feed(struct lister *lister, const uint8_t *data, size_t size)
 {
+	const struct opencsd_tree *tree = lister->tree;
+
 	while (size) {
 		uint32_t used = 0;
 
-		if (OCSD_DATA_RESP_IS_FATAL(ocsd_dt_process_data(tree, OCSD_OP_DATA,
-								 (ocsd_trc_index_t)lister->position,
-								 (uint32_t)size, data, &used)))
-			ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+		if (OCSD_DATA_RESP_IS_FATAL(tree->lib.dt_process_data(
+			    tree->handle, OCSD_OP_DATA, (ocsd_trc_index_t)lister->position,
+			    (uint32_t)size, data, &used)))
+			opencsd_tree_send(tree, OCSD_OP_RESET);
 		used = (uint32_t)MIN(MAX(used, 1), size);
 		lister->position += used;
 		data += used;
@@ -77,24 +80,24 @@ int opencsd_list_packets(const struct trace_source *source, struct packet_listen
 							   [PROTOCOL_STM] = OCSD_PROTOCOL_STM };
 	struct source_stream stream = { .buffer = source->buffer,
 					.trace_id = source->config.trace_id };
+	AUTO_CLEAR(opencsd_tree) tree = { 0 };
 	struct lister lister = { .listener = listener,
+				 .tree = &tree,
 				 .protocol = protocols[source->config.protocol] };
-	dcd_tree_handle_t tree = opencsd_tree_new(source, false, on_packet, &lister, error);
 	struct stream_piece piece;
 
-	if (!tree)
+	if (opencsd_tree_open(&tree, source, false, on_packet, &lister, error) < 0)
 		return error->code;
 	while (!lister.stopped && stream_next(&stream, &piece)) {
 		listener->position = stream.position;
 		if (piece.follows_barrier) {
-			ocsd_dt_process_data(tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+			opencsd_tree_send(&tree, OCSD_OP_RESET);
 			listener->hear(listener, &(struct listed_packet){ .offset = lister.position,
 									  .type = "wrap",
 									  .fields = "" });
 		}
-		feed(&lister, tree, piece.data, piece.size);
+		feed(&lister, piece.data, piece.size);
 	}
-	ocsd_dt_process_data(tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
-	opencsd_tree_free(tree);
+	opencsd_tree_send(&tree, OCSD_OP_EOT);
 	return 0;
 }

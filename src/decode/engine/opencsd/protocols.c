@@ -62,7 +62,7 @@ static ocsd_etmv4_cfg etm4_settings(const struct source_config *config)
 		.arch_ver = architecture_of(config), .core_prof = profile_of(config)               \
 	}
 
-static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct source_config *config,
+static ocsd_err_t add_decoder(const struct opencsd_tree *tree, const struct source_config *config,
 			      bool decodes, FnDefPktDataMon on_packet, void *context)
 {
 	const ocsd_etmv4_cfg etm4 = etm4_settings(config);
@@ -84,42 +84,41 @@ static ocsd_err_t add_decoder(dcd_tree_handle_t tree, const struct source_config
 	};
 	unsigned char channel;
 	ocsd_err_t result =
-		ocsd_dt_create_decoder(tree, decoders[config->protocol].name,
-				       decodes ? FULL_DECODER : OCSD_CREATE_FLG_PACKET_PROC,
-				       decoders[config->protocol].settings, &channel);
+		tree->lib.dt_create_decoder(tree->handle, decoders[config->protocol].name,
+					    decodes ? FULL_DECODER : OCSD_CREATE_FLG_PACKET_PROC,
+					    decoders[config->protocol].settings, &channel);
 
 	if (result != OCSD_OK || !on_packet)
 		return result;
-	return ocsd_dt_attach_packet_callback(tree, channel, OCSD_C_API_CB_PKT_MON,
-					      (void *)on_packet, context);
+	return tree->lib.dt_attach_packet_callback(tree->handle, channel, OCSD_C_API_CB_PKT_MON,
+						   (void *)on_packet, context);
 }
 
-dcd_tree_handle_t opencsd_tree_new(const struct trace_source *source, bool decodes,
-				   FnDefPktDataMon on_packet, void *context,
-				   struct cskit_error *error)
+int opencsd_tree_open(struct opencsd_tree *tree, const struct trace_source *source, bool decodes,
+		      FnDefPktDataMon on_packet, void *context, struct cskit_error *error)
 {
-	dcd_tree_handle_t tree;
-	ocsd_err_t result;
+	ocsd_err_t result = OCSD_ERR_MEM;
 	char reason[256];
 
+	if (libopencsd_load(&tree->lib, error) < 0)
+		return error->code;
 	pthread_mutex_lock(&registry_lock);
-	tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
-	result = tree ? add_decoder(tree, &source->config, decodes, on_packet, context)
-		      : OCSD_ERR_MEM;
+	tree->handle = tree->lib.create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	if (tree->handle)
+		result = add_decoder(tree, &source->config, decodes, on_packet, context);
 	pthread_mutex_unlock(&registry_lock);
 	if (result == OCSD_OK)
-		return tree;
-	opencsd_tree_free(tree);
-	ocsd_err_str(result, reason, sizeof(reason));
-	error_set(error, -ENOTSUP, NULL, "cannot decode %s: OpenCSD refuses its settings: %s",
-		  source->name, reason);
-	return NULL;
+		return 0;
+	tree->lib.err_str(result, reason, sizeof(reason));
+	return error_set(error, -ENOTSUP, NULL,
+			 "cannot decode %s: OpenCSD refuses its settings: %s", source->name,
+			 reason);
 }
 
-void opencsd_tree_free(dcd_tree_handle_t tree)
+void opencsd_tree_clear(struct opencsd_tree *tree)
 {
 	pthread_mutex_lock(&registry_lock);
-	if (tree)
-		ocsd_destroy_dcd_tree(tree);
+	if (tree->handle)
+		tree->lib.destroy_dcd_tree(TAKE(tree->handle));
 	pthread_mutex_unlock(&registry_lock);
 }
