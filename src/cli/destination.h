@@ -4,13 +4,13 @@
 
 #include <stdio.h>
 
-#include "common/error.h"
+#include "common/files/output_path.h"
 
 /* Start with all zeros. */
 struct destination {
 	FILE *out;
 	const char *path;
-	char *draft; /* NULL if it is written in place */
+	struct draft draft; /* there is none if it is written in place */
 };
 
 /* @path is NULL or "-" for standard output. Refuses a link, a trace or a program. */

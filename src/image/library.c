@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <search.h>
 #include <stdarg.h>
 #include <strings.h>
-#include <sys/vfs.h>
 
 #include "common/cleanup.h"
+#include "common/files/foreign_path.h"
 #include "common/text.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -121,15 +120,6 @@ static bool will_do(struct search *search, const char *path, const struct elf_fa
 			(facts->has_symbols && !search->wanted->facts.has_symbols)) &&
 		       (search->build_id || facts->entry == search->wanted->facts.entry);
 	return facts->segment_count;
-}
-
-bool path_is_kernels_own(const char *path)
-{
-	struct statfs status;
-
-	return statfs(path, &status) == 0 &&
-	       (status.f_type == SYSFS_MAGIC || status.f_type == PROC_SUPER_MAGIC ||
-		status.f_type == DEBUGFS_MAGIC);
 }
 
 /* The kernel writes no "..", so a path that has one is not put under a root. */

@@ -43,8 +43,6 @@ struct image *library_give(struct image_library *library, const char *path,
 
 /* Maps any regular file for as long as the library lasts. Returns 0 or a negative errno. */
 int library_map_file(struct image_library *library, const char *path, struct file_map *map);
-/* The files of sysfs and its like look regular, but mapping one can touch hardware. */
-bool path_is_kernels_own(const char *path);
 
 /* Another file of the same build that may have more symbols and lines; empty if there is none. */
 struct file_map library_find_debug_file(struct image_library *library, const struct image *image);

@@ -41,7 +41,8 @@ def run_raw(command, trace=SAMPLE, **options):
                           text=True, **options)
 
 
-@pytest.mark.parametrize("name, status", [(BUFFER, 3), (CODE, 1)])
+@pytest.mark.parametrize("name, status", [(BUFFER, 3), (CODE, 1), ("etm1.ini", 3),
+                                          ("capture.yaml", 3)])
 def test_a_link_to_a_private_file_is_not_followed(cskit, folder, name, status):
     link_out(folder, name, 0o600)
     result = cskit("decode", "--view", "insns", folder)

@@ -106,13 +106,22 @@ void bundle_clear(struct bundle *bundle)
 	*bundle = (struct bundle){ 0 };
 }
 
+static int read_in_folder(const char *folder, const char *name, size_t limit,
+			  struct bytes *contents)
+{
+	char path[PATH_MAX];
+	int ret = foreign_path_find(folder, name, path);
+
+	return ret < 0 ? ret : file_read_regular(AT_FDCWD, path, limit, contents);
+}
+
 int file_source_read(struct file_source source, const char *path, size_t limit,
 		     struct bytes *contents)
 {
 	const struct file_map *found = source.bundle ? bundle_find(source.bundle, path) : NULL;
 
 	if (!source.bundle)
-		return file_read_regular(source.folder_fd, path, limit, contents);
+		return read_in_folder(source.folder, path, limit, contents);
 	if (!found || found->size > limit)
 		return found ? -EFBIG : -ENOENT;
 	*contents = (struct bytes){ calloc(found->size + 1, 1), found->size };

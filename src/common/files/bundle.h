@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/file.h"
+#include "common/files/foreign_path.h"
 #include "common/vector.h"
 
 struct bundled_file {
@@ -35,10 +36,10 @@ void bundle_clear(struct bundle *bundle);
 /* Where files are read from: a bundle, or if that is NULL a folder. */
 struct file_source {
 	const struct bundle *bundle;
-	int folder_fd;
+	const char *folder;
 };
 
-/* Returns 0 or a negative errno. */
+/* foreign_path_strerror() words its failures. */
 int file_source_read(struct file_source source, const char *path, size_t limit,
 		     struct bytes *contents);
 

@@ -213,7 +213,7 @@ int manifest_read(struct arena *arena, struct file_source source, struct manifes
 		error_set(error, ret, NULL, "larger than the limit of %s",
 			  format_size(MANIFEST_MAX_SIZE).text);
 	else if (ret < 0)
-		error_set(error, ret, NULL, "%s", file_strerror(ret));
+		error_set(error, ret, NULL, "%s", foreign_path_strerror(ret));
 	else if (parse(&reader, &text, manifest) == 0)
 		return 0;
 	return error_prefix(error, MANIFEST_FILE);

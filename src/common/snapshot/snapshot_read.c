@@ -30,7 +30,8 @@ static int read_ini(struct snapshot_reader *reader, const char *file, ini_handle
 		return error_set(reader->error, ret, NULL, "%s: larger than the limit of %s", file,
 				 format_size(SNAPSHOT_MAX_INI_SIZE).text);
 	if (ret < 0)
-		return error_set(reader->error, ret, NULL, "%s: %s", file, file_strerror(ret));
+		return error_set(reader->error, ret, NULL, "%s: %s", file,
+				 foreign_path_strerror(ret));
 	reader->file = file;
 	reader->bytes_read += text.size;
 	if (reader->bytes_read > SNAPSHOT_MAX_TOTAL_SIZE)

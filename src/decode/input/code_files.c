@@ -61,7 +61,7 @@ int map_code_files(struct snapshot_input *input)
 
 		if (ret < 0)
 			trace_warn(input->trace, "the code in %s is missing: %s", file->path,
-				   folder_strerror(ret));
+				   foreign_path_strerror(ret));
 	}
 	return 0;
 }

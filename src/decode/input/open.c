@@ -129,7 +129,7 @@ static int read_perf_folder(struct cskit_trace *trace, struct cskit_error *error
 
 	if (ret < 0)
 		return error_set(error, ret, TRACE_FORMS, PERF_FOLDER_DATA ": %s",
-				 folder_strerror(ret));
+				 foreign_path_strerror(ret));
 	return read_perf_data(trace, data, error);
 }
 
@@ -145,7 +145,7 @@ static int read_input(struct cskit_trace *trace, const struct trace_options *opt
 	if (!options->bundle && faccessat(folder_fd, SNAPSHOT_INDEX, F_OK, 0) < 0 &&
 	    errno == ENOENT)
 		return read_perf_folder(trace, error);
-	return read_snapshot(trace, (struct file_source){ options->bundle, folder_fd }, error);
+	return read_snapshot(trace, (struct file_source){ options->bundle, trace->folder }, error);
 }
 
 static int tell_where_to_look(struct cskit_trace *trace, const struct trace_options *options,

@@ -23,7 +23,7 @@ static int join_files(struct snapshot_input *input, const struct string_list *fi
 
 		if (ret < 0)
 			return error_set(input->error, ret, NULL, "%s: %s", files->items[i],
-					 folder_strerror(ret));
+					 foreign_path_strerror(ret));
 		size += parts[i].size;
 	}
 	if (files->count == 1) {

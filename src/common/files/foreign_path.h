@@ -1,0 +1,19 @@
+/* Paths that come from a stranger's file or folder, where the reader may be root. */
+#ifndef COMMON_FILES_FOREIGN_PATH_H
+#define COMMON_FILES_FOREIGN_PATH_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* In sysfs, procfs or debugfs, where a read can touch hardware or reveal the kernel. */
+bool path_is_kernels_own(const char *path);
+
+/*
+ * Writes the @path of @name in @folder. A link out of the folder may lead only to an ordinary file
+ * that anyone can read. Returns 1 for such a link, 0 for a file within, or a negative errno.
+ */
+int foreign_path_find(const char *folder, const char *name, char path[PATH_MAX]);
+/* file_strerror(), for that too. */
+const char *foreign_path_strerror(int code);
+
+#endif
