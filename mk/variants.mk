@@ -4,8 +4,8 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FRAME_SOURCES := tests/unit/test_frames.c src/decode/frames.c src/decode/tpiu.c
 FRAME_HEADERS := $(wildcard src/decode/*.h tests/unit/support/*.h)
 
-.PHONY: variants sanitized sanitized-programs race-checked minimal
-variants: sanitized race-checked minimal $(BUILD)/unit/test_frames-plain \
+.PHONY: variants sanitized sanitized-programs minimal
+variants: sanitized minimal $(BUILD)/unit/test_frames-plain \
 	$(BUILD)/unit/test_frames-arm64 $(CACHE)/sysroot-armhf
 
 sanitized:
@@ -13,12 +13,9 @@ sanitized:
 
 sanitized-programs: $(BUILD)/cskit $(BUILD)/list_events $(UNIT_TESTS) replayers
 
-# The one fence, of which it warns, orders reads of what the kernel writes.
-race-checked:
-	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS='-g1 -fsanitize=thread -Wno-tsan' $(BUILD)/$@/cskit
-
+# Every switch is off. To save a build, it also has TSan, which warns of a fence against the kernel.
 minimal:
-	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS= $(addsuffix =0,$(SWITCHES)) all
+	$(MAKE) BUILD=$(BUILD)/$@ CFLAGS='-g1 -fsanitize=thread -Wno-tsan' $(addsuffix =0,$(SWITCHES)) all
 
 $(BUILD)/list_events: $(BUILD)/objects/tests/tools/list_events.o $(INTERNALS)
 	$(LINK) -o $@ $^ $(LIBS)

@@ -1,9 +1,9 @@
-"""Running programs that must succeed."""
+"""Running other programs, and other builds."""
 
 import os
 import subprocess
 
-from locations import REPOSITORY
+from locations import BUILD, REPOSITORY
 
 
 def output_of(*command, stdin="", env=None, cwd=None):
@@ -18,3 +18,9 @@ def make(*arguments, env=None, cwd=REPOSITORY):
     """As from a shell: what was given to the make that runs the tests is not passed on."""
     return output_of("env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "-s",
                      f"-j{os.cpu_count()}", *arguments, env=env, cwd=cwd)
+
+
+def run_minimal(*arguments):
+    """The build with every switch off. Its TSan cannot start under wide address randomisation."""
+    return subprocess.run(["setarch", "-R", BUILD / "minimal/cskit", *map(str, arguments)],
+                          capture_output=True, text=True)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,7 @@ HEALTHY = TREES / "legitimate/healthy.dts"
 FIRST_BOARD = REPOSITORY / "examples/first-board.dts"
 
 
-def compile_source(source, *dtc_options):
+def compile_source(source: Path, *dtc_options: str) -> bytes:
     """Gives the DTB, without any help from cskit."""
     text = subprocess.check_output(
         ["cpp", "-nostdinc", "-undef", "-x", "assembler-with-cpp", "-I", TREES / "base", source])

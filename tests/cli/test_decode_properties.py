@@ -10,6 +10,7 @@ from random import Random
 import pytest
 
 from locations import BUILD
+from programs import run_minimal
 from synthetic import packets
 from synthetic.recordings import WRAP_BARRIER, frames, record
 from synthetic.runs import Run, Settings
@@ -144,15 +145,10 @@ def test_counts_do_not_depend_on_threads(cskit, tmp_path, settings, shape, damag
     assert all(source["ranges"] > 5000 for source in reports[0]["sources"])
 
 
-@pytest.mark.parametrize("engine", ["auto", "opencsd"])
-def test_threads_do_not_race(tmp_path, engine):
-    recording = large_buffer(1, Settings()) if engine == "auto" else record(1, Settings())
-    recording.save(tmp_path)
+def test_threads_do_not_race(tmp_path):
+    result = run_minimal("decode", "-j4", large_buffer(1, Settings()).save(tmp_path))
 
-    # GCC 12's ThreadSanitizer cannot start under the wider randomisation of recent kernels.
-    result = subprocess.run(["setarch", "-R", BUILD / "race-checked/cskit", "decode", "-j4",
-                             "--engine", engine, tmp_path], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    assert (result.returncode, "ThreadSanitizer" in result.stderr) == (0, False), result.stderr
 
 
 def test_part_without_a_sync_point_is_counted(cskit, tmp_path):

@@ -12,6 +12,7 @@ import time
 import pytest
 
 from locations import BUILD
+from programs import run_minimal
 from sample import INSTRUCTIONS, SAMPLE
 from synthetic.recordings import record, write_ini
 from synthetic.runs import Settings
@@ -144,8 +145,7 @@ def test_progress_is_only_for_a_terminal():
 
 
 def decode_without_opencsd(*arguments):
-    return subprocess.run([BUILD / "minimal/cskit", "decode", *arguments],
-                          capture_output=True, text=True)
+    return run_minimal("decode", *arguments)
 
 
 def test_a64_needs_no_opencsd(tmp_path):

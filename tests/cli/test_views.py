@@ -4,12 +4,12 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from collections import Counter
 
 import pytest
 
 from locations import BUILD
+from programs import output_of, run_minimal
 from sample import BRANCHES, INSTRUCTIONS, SAMPLE
 from synthetic.cs_etm_files import PerfFile
 from synthetic.loops import Loop, laps, start
@@ -30,10 +30,6 @@ def records(result, kind=None):
 def rows(result):
     assert result.returncode == 0, result.stderr
     return [line for line in result.stdout.splitlines() if not line.startswith("#")]
-
-
-def output_of(*command, **options):
-    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
 @pytest.fixture(scope="module")
@@ -287,8 +283,7 @@ def test_names_stay_text(cskit, copy):
 
 
 def test_build_without_capstone_names_its_switch():
-    result = subprocess.run([BUILD / "minimal/cskit", "decode", "--view=insns", "-n1", SAMPLE],
-                            capture_output=True, text=True)
+    result = run_minimal("decode", "--view=insns", "-n1", SAMPLE)
 
     assert rows(result)[0].split() == ["etm1", "0x100001fc", "_start+0x8", "d4000001"]
     assert "built with DISASM=0" in result.stderr

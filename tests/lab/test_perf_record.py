@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from captures import addresses_in, functions_of, are_slices_of, pieces_between_gaps, total, within_small
+from captures import (addresses_in, are_slices_of, functions_of, pieces_between_gaps, total,
+                      within_small)
 from perf_reports import summarise
 from vboard import SYSROOT, WORKLOADS, Board, paths, single_step_addresses
 

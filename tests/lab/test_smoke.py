@@ -124,7 +124,7 @@ def test_neither_of_two_tracers_is_blamed_for_their_skew(board):
 
 def test_tracer_that_fails_only_the_later_tests(board):
     """Its CPU is kept busy until then, so that a slow run does not leave it idle too soon."""
-    with board.faults("frozen-time=etm2", "lost-in-idle=etm2:300", "lost-in-hotplug=etm2"):
+    with board.faults("frozen-time=etm2", "lost-in-idle=etm2:40", "lost-in-hotplug=etm2"):
         report = report_of(board.run(f"""
             : >/tmp/progress
             taskset 4 sh -c 'until grep -q ^idle /tmp/progress; do :; done' &

@@ -1,7 +1,6 @@
 """The views and exports of real captures, against qemu-user's log and the tools that read them."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -12,14 +11,15 @@ import pytest
 
 from captures import capture
 from locations import BUILD, REPOSITORY
-from truth import Truth, output_of
+from marks import only_in_full_run
+from programs import output_of
+from truth import Truth
 from vboard import WORKLOADS, expand_ranges, lister_ranges
 
 SOURCES = REPOSITORY / "tests/lab/workloads"
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 LISTED = 25_000  # enough to take in every function
 PERF2BOLT = "/usr/lib/llvm-19/bin/perf2bolt"  # by any other name, it is llvm-bolt
-full = pytest.mark.skipif(not os.environ.get("CSKIT_FULL"), reason="only in 'make test-full'")
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +150,7 @@ def test_call_tree_after_a_wrap(run, view, wrapped, truth):
     assert folded_counts(run("export", "--to", "folded", wrapped)) == Counter(truth.stacks[first:])
 
 
-@full
+@only_in_full_run
 def test_stacks_go_into_the_kernel_and_back(run, take, truth):
     with_kernel = take("-c 1 -b 16M --user --kernel -- small-tunable")
     stacks = folded_counts(run("export", "--to", "folded", with_kernel))
@@ -267,7 +267,7 @@ def test_flame_graph(run, whole, truth):
 def test_perfetto_has_a_track_for_each_cpu(run, winding):
     text = run("export", "--to", "perfetto", "--clock-rate", "1MHz", winding)
     tracks = json.loads(output_of("jq", "[.traceEvents[] | select(.tid)] | group_by(.tid)",
-                                  input=text))
+                                  stdin=text))
     marks = {}
     for name, *events in tracks:
         depths = [0]
@@ -321,7 +321,7 @@ def test_autofdo_warns_of_dwarf_5(cskit, winding):
     assert "exporting /bin/winding" in result.stderr and "-gdwarf-4" in result.stderr
 
 
-@full
+@only_in_full_run
 def test_llvm(run, whole, truth, tmp_path):
     run("export", "--to", "llvm", "-o", tmp_path / "counts", whole)
     output_of("llvm-profgen-19", f"--unsymbolized-profile={tmp_path}/counts", "--format=text",
@@ -330,7 +330,7 @@ def test_llvm(run, whole, truth, tmp_path):
     check_sample_profile((tmp_path / "profile").read_text(), truth)
 
 
-@full
+@only_in_full_run
 def test_bolt(run, whole, truth, tmp_path):
     run("export", "--to", "bolt", "-o", tmp_path / "counts", whole)
     log = output_of(PERF2BOLT, "--pa", "-p", tmp_path / "counts", "-o", tmp_path / "fdata",
@@ -348,7 +348,7 @@ def test_bolt(run, whole, truth, tmp_path):
     assert {step: edges[step] for step in decisions} == decisions
 
 
-@full
+@only_in_full_run
 @pytest.mark.parametrize("route", ["llvm-profgen", "AutoFDO"])
 def test_the_manuals_way_to_a_tuned_program(board, route):
     manual = (REPOSITORY / "docs/autofdo.md").read_text().replace("\\\n", "")

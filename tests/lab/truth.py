@@ -1,18 +1,13 @@
 """What a static program does, from qemu-user's log and binutils, and so without cskit."""
 
 import re
-import subprocess
 from collections import Counter
 from functools import cached_property
 
+from programs import output_of
 from vboard import single_step_addresses
 
 CONDITIONAL = ("b.", "cbz", "cbnz", "tbz", "tbnz")
-
-
-def output_of(*command, **options):
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True,
-                          **options).stdout
 
 
 class Truth:
