@@ -15,6 +15,8 @@ DEMANGLE ?= 1
 DISASM ?= 1
 SWITCHES := OPENCSD UDEV ARCHIVE ZSTD DEMANGLE DISASM
 STATIC ?= 0
+$(foreach name,$(SWITCHES) STATIC,$(if $(filter 0 1,$($(name))),, \
+	$(error $(name) must be 0 or 1, not '$($(name))')))
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -74,7 +76,8 @@ $(INTERNALS): $(LIBRARY_OBJECTS)
 
 # What the API needs, as one object whose other symbols are local, and so cannot clash with a user's.
 $(BUILD)/libcskit.o: $(INTERNALS) src/libcskit.map
-	$(CC) -r -nostdlib $(addprefix -u ,$(EXPORTS)) -o $@ $<
+	$(CC) $(filter -m32 -m64 -mabi=% -mbig-endian --target=%,$(CFLAGS)) -r -nostdlib \
+		$(addprefix -u ,$(EXPORTS)) -o $@ $<
 	$(OBJCOPY) $(addprefix -G ,$(EXPORTS)) $@
 
 $(BUILD)/libcskit.a: $(BUILD)/libcskit.o
@@ -96,7 +99,7 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/settings
 $(BUILD)/settings: export SETTINGS = $(COMPILE) $(LINK) $(LIBS)
 $(BUILD)/settings: always
 	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) || \
-		{ echo "On Debian, 'make deps' installs what is missing." >&2; exit 1; }
+		{ echo "On Debian, 'scripts/install-deps build' installs what is missing." >&2; exit 1; }
 	@mkdir -p $(@D)
 	@echo "$$SETTINGS" | cmp -s - $@ || echo "$$SETTINGS" >$@
 

@@ -16,7 +16,7 @@ DOCUMENTS = README.md LICENSE $(wildcard docs/*.*) $(shell find examples -type f
 FILL_IN = sed $(foreach name,VERSION PREFIX LIBDIR INCLUDEDIR DOCDIR PACKAGES UNPACKAGED_LIBS, \
 	-e 's|@$(name)@|$(strip $($(name)))|') -e 's|@DATE@|$(VERSION_DATE)|'
 # Installs the template $(1) as $(2), whatever the umask.
-install_filled_in = $(FILL_IN) $(1) | install -D -m 644 /dev/stdin $(DESTDIR)$(2)
+install_filled_in = install -D -m 644 $(1) $(DESTDIR)$(2) && $(FILL_IN) $(1) >$(DESTDIR)$(2)
 
 .PHONY: install install-program install-library install-documents deb
 install: install-program install-library install-documents
