@@ -16,8 +16,8 @@ static void put(const char *text, bool may_break, FILE *out)
 	size_t column = 0;
 
 	for (; *text; text++) {
-		if (*text == ' ' && may_break && column > FILL_COLUMN) {
-			fputc('\n', out);
+		if (*text == '\n' || (*text == ' ' && may_break && column > FILL_COLUMN)) {
+			fputs(*text == '\n' ? "\n.br\n" : "\n", out);
 			column = 0;
 			continue;
 		}
@@ -117,12 +117,21 @@ static void print_overview(const struct cli_command *unused, FILE *out)
 	      ".SH DESCRIPTION\n"
 	      "cskit checks a board's CoreSight graph, finds why a device is missing, captures\n"
 	      "trace and decodes it. Results go to standard output, and messages to standard error.\n"
+	      ".PP\n"
+	      "Later releases keep each command, option, exit status and JSON key, and may add\n"
+	      "more. So a script should spell long options in full, and pass over keys that it\n"
+	      "does not know.\n"
 	      ".SH COMMANDS\n",
 	      out);
 	for (const struct cli_command *const *command = cli_commands; *command; command++)
 		print_reference(*command, out);
 	fputs(".SH ENVIRONMENT\n"
 	      ".TP\n.B NO_COLOR\nturns colour off. Colour and progress appear only on a terminal.\n"
+	      ".TP\n.B PERF_BUILDID_DIR\nis perf's cache of the files that ran, in place of ~/.debug.\n"
+	      ".TP\n.B TMPDIR\nis the first place tried for a capture whose output has failed.\n"
+	      ".SH FILES\n"
+	      ".TP\n.B /run/cskit.journal\n"
+	      "is what a capture has to put back. Without a /run it is /dev/.cskit.journal.\n"
 	      ".SH EXIT STATUS\n"
 	      ".TP\n.B 0\nSuccess.\n"
 	      ".TP\n.B 1\nErrors were found, a test failed, boards differ, or the result is empty.\n"

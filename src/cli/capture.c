@@ -46,7 +46,8 @@ static enum exit_status read_request(const struct cli_call *call, struct cskit_c
 	    request_read_config(request, call->given, &capture->arena, &error) < 0)
 		return failure(&error);
 	if (!request->output && !request->dry_run)
-		return usage_error(call->command, "say where to save the capture, with -o DIR");
+		return usage_error(call->command, "say where to save the capture, with -o DIR%s",
+				   call->operand_count ? " before the command" : "");
 	if (request_check(request, &error) < 0)
 		return usage_error(call->command, "%s", error.cause);
 	request->command_prints_to_stderr =
@@ -96,8 +97,8 @@ const struct cli_command capture_command = {
 	.summary = "trace a program, or the whole machine, and save the result",
 	.usage = "[OPTION...] -o PATH [-- COMMAND...]",
 	.description =
-		"Traces COMMAND and its children, a running --pid, or for a --duration or "
-		"until a --stop-on event every process. Saves all that a decoder needs, and "
+		"Traces COMMAND and its children, or a running --pid. With neither, it traces "
+		"every process, for a --duration or until a --stop-on event. Saves all that a decoder needs, and "
 		"puts the board back as it was, also when it is interrupted. COMMAND is pinned "
 		"to the traced CPUs; its status is reported, but does not become cskit's. "
 		"Exits with 1 if the trace holds nothing. Needs root.",

@@ -38,7 +38,7 @@ static int print_json(const struct saved_capture *saved, const struct summary *s
 	struct json root = json_begin_report(&document);
 	int status = capture->command.wait_status;
 
-	json_add_string(root, "folder", saved->path);
+	json_add_string(root, "output", saved->path);
 	json_add_string(root, "backend", capture->backend->kind->name);
 	json_add_string(root, "backend_reason", capture->why_perf);
 	json_add_string(root, "ended_by", saved->ended_by);

@@ -6,6 +6,8 @@
 #include "cli/help.h"
 #include "cli/messages.h"
 #include "common/cleanup.h"
+#include "common/number.h"
+#include "common/spelling.h"
 #include "common/text.h"
 
 /* What getopt_long() returns for options without a letter. */
@@ -54,6 +56,9 @@ static enum exit_status take_format(struct cli_call *call, const char *name)
 {
 	char choices[64];
 
+	if (!call->command->formats[1])
+		return usage_error(call->command, "there is no --format or --json in 'cskit %s %s'",
+				   call->command->name, call->command->usage);
 	for (const char *const *format = call->command->formats; *format; format++) {
 		if (strcasecmp(name, *format) == 0) {
 			call->format = *format;
@@ -64,10 +69,45 @@ static enum exit_status take_format(struct cli_call *call, const char *name)
 	return usage_error(call->command, "--format takes %s, not '%s'", choices, name);
 }
 
-static enum exit_status take_option(struct cli_call *call, int key, const char *word)
+static enum exit_status refuse_option(const struct cli_command *command, const char *word)
+{
+	bool is_letter = optopt && optopt < KEY_FORMAT;
+	struct option_list options;
+	char name[64];
+
+	cli_list_options(command, &options);
+	/* A letter that is known stands for its long option, which was given a value. */
+	for (size_t row = 0; row < options.count; row++)
+		is_letter &= options.rows[row].letter != optopt;
+	if (is_letter)
+		return usage_error(command, "unknown option -%c", optopt);
+	text_format(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
+	if (optopt)
+		return usage_error(command, "--%s takes no value", name);
+	for (size_t row = 0; row < options.count; row++) {
+		if (is_misspelling_of(name, options.rows[row].name))
+			return usage_error(command, "unknown option --%s; did you mean --%s?", name,
+					   options.rows[row].name);
+	}
+	return usage_error(command, "unknown option --%s", name);
+}
+
+/* getopt_long() takes the 64 of "--cycles 64" for an operand. */
+static bool has_stray_value(const struct option_row *option, const char *next_word)
+{
+	uint64_t number;
+
+	return option->value && !optarg && next_word && parse_number(next_word, &number);
+}
+
+static enum exit_status take_option(struct cli_call *call, int key, char *const *argv)
 {
 	const struct cli_command *command = call->command;
+	const char *word = argv[optind - 1];
 
+	if (command->subcommands[0])
+		return usage_error(command, "options come after a whole command, such as '%s'",
+				   command->subcommands[0]->name);
 	if (key == KEY_FORMAT || key == KEY_JSON)
 		return take_format(call, key == KEY_JSON ? "json" : optarg);
 	if (key == ':')
@@ -78,6 +118,9 @@ static enum exit_status take_option(struct cli_call *call, int key, const char *
 
 		if (key != key_of(command, row))
 			continue;
+		if (has_stray_value(option, argv[optind]))
+			return usage_error(command, "write --%s=%s, with the '='", option->name,
+					   argv[optind]);
 		call->given |= BIT(row);
 		expected = option->parse(optarg, (char *)call->arguments + option->offset);
 		if (expected)
@@ -85,9 +128,7 @@ static enum exit_status take_option(struct cli_call *call, int key, const char *
 					   expected, optarg);
 		return STATUS_OK;
 	}
-	if (optopt > 0 && optopt < KEY_FORMAT && !text_starts_with(word, "--"))
-		return usage_error(command, "unknown option -%c", optopt);
-	return usage_error(command, "unknown option %s", word);
+	return refuse_option(command, word);
 }
 
 enum exit_status cli_run(const struct cli_command *command, int argc, char **argv)
@@ -111,14 +152,15 @@ enum exit_status cli_run(const struct cli_command *command, int argc, char **arg
 			cli_print_help(command, stdout);
 			return STATUS_OK;
 		}
-		if (take_option(&call, key, argv[optind - 1]) != STATUS_OK)
+		if (take_option(&call, key, argv) != STATUS_OK)
 			return STATUS_USAGE;
 	}
 	call.operands = argv + optind;
 	call.operand_count = (size_t)(argc - optind);
 	if (call.operand_count > command->most_operands)
-		return usage_error(command, "unexpected argument '%s'",
-				   call.operands[command->most_operands]);
+		return usage_error(command, "unexpected argument '%s' for 'cskit %s %s'",
+				   call.operands[command->most_operands], command->name,
+				   command->usage);
 	return command->run(&call);
 }
 

@@ -129,10 +129,13 @@ static enum exit_status run(const struct cli_call *call)
 
 static const struct option_row options[] = {
 	{ "view", 0, "NAME", store_view, FIELD(view),
-	  "summary (the default): counts and losses for each source; packets: the protocol's "
-	  "packets, which needs no code; ranges: each run of instructions; branches: each taken "
-	  "branch; calls: the call tree; insns: each instruction, disassembled; profile: how many "
-	  "instructions ran where" },
+	  "summary: counts and losses; the default\n"
+	  "packets: the protocol's packets; needs no code\n"
+	  "ranges: each run of instructions\n"
+	  "branches: each taken branch\n"
+	  "calls: the call tree\n"
+	  "insns: each instruction, disassembled\n"
+	  "profile: how many instructions ran where" },
 	{ "lines", 'l', NULL, store_true, FIELD(with_lines), "show source lines too" },
 	{ "by", 0, "KEY", store_key, FIELD(by),
 	  "add the profile up by function (the default), line, file or image" },

@@ -105,7 +105,8 @@ const struct cli_command diff_command = {
 		"Compares the CPUs, devices and links of two boards, or of one with the running "
 		"machine. Devices are matched by their paths, so new sysfs names, phandles "
 		"and CPU numbers are no difference. Prints nothing if the boards are alike, and "
-		"exits with 1 if they differ. A BOARD is a DTB, a DTS, a dump or a board file.",
+		"exits with 1 if they differ. A BOARD is a DTB, a DTS, a "
+		"/proc/device-tree-style folder, a dump or a board file.",
 	.examples = {
 		{ "See what a change to a tree did", "cskit diff old.dtb new.dtb" },
 		{ "Compare this machine with an earlier dump of it", "cskit diff board.tar.gz" },

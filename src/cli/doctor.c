@@ -29,7 +29,7 @@ const struct cli_command doctor_command = {
 	.summary = "say why a device is missing, and what would spoil a capture",
 	.usage = "[OPTION...] [BOARD]",
 	.description = "Compares what is described with what has probed, on the running machine or "
-		       "in a dump of one, and follows each absence to its cause. It also runs "
+		       "in BOARD, a dump of one, and follows each absence to its cause. It also runs "
 		       "dtcheck's rules, and shows which CPU can reach which sink. It sees more as "
 		       "root. No CoreSight register is touched. Exits with 1 if there are errors.",
 	.examples = {

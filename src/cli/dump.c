@@ -70,7 +70,7 @@ static const struct option_row options[] = {
 const struct cli_command dump_command = {
 	.name = "dump",
 	.summary = "save this machine's description, for a bug report or for later",
-	.usage = "[OPTION...] -o FILE",
+	.usage = "[OPTION...] [-o FILE]",
 	.description =
 		"Saves what doctor, dtcheck, topology and diff read of the running machine, so "
 		"that they give the same answers anywhere: the device tree, the CoreSight "

@@ -325,9 +325,13 @@ static enum exit_status run(const struct cli_call *call)
 
 static const struct option_row options[] = {
 	{ "to", 't', "FORMAT", store_format, FIELD(format),
-	  "autofdo: for create_llvm_prof and create_gcov; llvm: for llvm-profgen; bolt: for "
-	  "perf2bolt; lcov: coverage; folded: for flame graphs; perfetto: a timeline, as Chrome's "
-	  "JSON; snapshot: a folder for trc_pkt_lister and Arm's debugger" },
+	  "autofdo: for create_llvm_prof and create_gcov\n"
+	  "llvm: for llvm-profgen\n"
+	  "bolt: for perf2bolt\n"
+	  "lcov: coverage\n"
+	  "folded: for flame graphs\n"
+	  "perfetto: a timeline, as Chrome's JSON\n"
+	  "snapshot: for trc_pkt_lister and Arm's debugger" },
 	{ "output", 'o', "FILE", store_string, FIELD(output),
 	  "write here, and not to standard output; for snapshot, a new or empty folder" },
 	{ "binary", 'b', "FILE", store_string, FIELD(binary),

@@ -5,6 +5,7 @@
 #include "common/text.h"
 
 #define HELP_COLUMN 26
+#define SPELLING_WIDTH (HELP_COLUMN - 4)
 
 void cli_list_formats(const struct cli_command *command, char *text, size_t size)
 {
@@ -42,8 +43,18 @@ static void print_option(FILE *out, const struct option_row *option)
 	text_format(spelling, sizeof(spelling), "%c%c%c --%s%s%s", option->letter ? '-' : ' ',
 		    option->letter ? option->letter : ' ', option->letter ? ',' : ' ', option->name,
 		    option_needs_value(option) ? " " : "", option->value ? option->value : "");
-	text_format(lead, sizeof(lead), "  %-*s ", HELP_COLUMN - 3, spelling);
-	terminal_paragraph(out, lead, HELP_COLUMN, "%s", option->help);
+	if (strlen(spelling) > SPELLING_WIDTH) {
+		fprintf(out, "  %s\n", spelling);
+		spelling[0] = '\0';
+	}
+	for (const char *line = option->help; *line; line += *line == '\n') {
+		int length = (int)strcspn(line, "\n");
+
+		text_format(lead, sizeof(lead), "  %-*s  ", SPELLING_WIDTH, spelling);
+		terminal_paragraph(out, lead, HELP_COLUMN, "%.*s", length, line);
+		spelling[0] = '\0';
+		line += length;
+	}
 }
 
 void cli_print_help(const struct cli_command *command, FILE *out)

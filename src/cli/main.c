@@ -5,6 +5,7 @@
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/messages.h"
+#include "common/spelling.h"
 #include "common/text.h"
 
 static void print_version(void)
@@ -12,6 +13,25 @@ static void print_version(void)
 	printf("cskit %s\nBuilt with OPENCSD=%d UDEV=%d ARCHIVE=%d ZSTD=%d DEMANGLE=%d DISASM=%d\n",
 	       CSKIT_VERSION, WITH_OPENCSD, WITH_UDEV, WITH_ARCHIVE, WITH_ZSTD, WITH_DEMANGLE,
 	       WITH_DISASM);
+}
+
+static enum exit_status refuse_command(const char *word)
+{
+	if (word[0] == '-')
+		return usage_error(NULL, "name a command first, and then options such as %s", word);
+	for (const struct cli_command *const *command = cli_commands; *command; command++) {
+		const char *meant =
+			is_misspelling_of(word, (*command)->name) ? (*command)->name : NULL;
+
+		array_foreach(inner, (*command)->subcommands) {
+			if (*inner && text_equal(word, cli_last_word(*inner)))
+				meant = (*inner)->name;
+		}
+		if (meant)
+			return usage_error(NULL, "unknown command '%s'; did you mean '%s'?", word,
+					   meant);
+	}
+	return usage_error(NULL, "unknown command '%s'", word);
 }
 
 /* @words are those after "cskit". */
@@ -26,7 +46,7 @@ static enum exit_status dispatch(char **words, int count)
 		cli_print_overview(wants_help ? stdout : stderr);
 		return wants_help ? STATUS_OK : STATUS_USAGE;
 	}
-	if (text_equal(words[0], "--version")) {
+	if (text_equal(words[0], "--version") || text_equal(words[0], "-V")) {
 		print_version();
 		return STATUS_OK;
 	}
@@ -36,7 +56,7 @@ static enum exit_status dispatch(char **words, int count)
 	}
 	command = cli_find(words + wants_help, &length);
 	if (!command)
-		return usage_error(NULL, "unknown command '%s'", words[wants_help]);
+		return refuse_command(words[wants_help]);
 	if (!wants_help)
 		return cli_run(command, count - (length - 1), words + (length - 1));
 	cli_print_help(command, stdout);

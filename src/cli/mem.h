@@ -33,19 +33,21 @@ option_parser store_grouping, store_order, store_limit, store_positive, store_bl
 	{ "limit", 'l', "N", store_limit, MEM_FIELD(type, limit), \
 	  "show this many rows, or with 0 all; text has 20 by default" }, \
 	{ "pid", 'p', "PID", store_pid, MEM_FIELD(type, filter.pid), "only this process" }, \
-	{ "cpu", 'C', "LIST", store_cpus, MEM_FIELD(type, filter.cpus), "only these CPUs" }, \
+	{ "cpu", 'c', "LIST", store_cpus, MEM_FIELD(type, filter.cpus), \
+	  "only these CPUs, such as 0-3,6" }, \
 	{ "loads", 0, NULL, store_true, MEM_FIELD(type, filter.loads), "only loads" }, \
 	{ "stores", 0, NULL, store_true, MEM_FIELD(type, filter.stores), "only stores" }, \
 	{ "min-latency", 0, "N", store_positive, MEM_FIELD(type, filter.min_latency), \
 	  "only accesses that took at least N cycles" }, \
 	{ "line-size", 0, "SIZE", store_block_size, MEM_FIELD(type, grouping.line_size), \
-	  "of a cache line; the default is 64" }, \
+	  "the size of a cache line; the default is 64" }, \
 	{ "page-size", 0, "SIZE", store_block_size, MEM_FIELD(type, grouping.page_size), \
-	  "of a page; the default is 4K" }, \
+	  "the size of a page; the default is 4K" }, \
 	{ "symfs", 0, "DIR", append_string, MEM_FIELD(type, roots), \
-	  "look for programs and libraries under this folder" }, \
-	{ "image", 0, "FILE[@ADDR]", append_string, MEM_FIELD(type, images), \
-	  "take symbols from this ELF file, loaded at ADDR if the input does not say" }, \
+	  "look for programs and libraries under this folder; may be repeated" }, \
+	{ "image", 'i', "FILE[@ADDRESS]", append_string, MEM_FIELD(type, images), \
+	  "take symbols from this ELF file, loaded at this hex address if the input does not say; " \
+	  "may be repeated" }, \
 	{ "kallsyms", 0, "FILE", store_string, MEM_FIELD(type, kallsyms), \
 	  "take the kernel's symbols from this copy of /proc/kallsyms" }, \
 	{ "midr", 0, "HEX", store_midr, MEM_FIELD(type, midr), \

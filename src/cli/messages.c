@@ -7,6 +7,8 @@
 
 #include "common/terminal.h"
 
+#define TEXT_COLUMN strlen("cskit: ")
+
 /* A stream remembers that a write failed, but not why. */
 static int results_failure;
 
@@ -27,10 +29,14 @@ enum exit_status results_finish(enum exit_status status)
 	return STATUS_FAILED;
 }
 
-/* A message stays on one line, so that it can be searched for in a log. */
+/* Except on a terminal, a message stays on one line, so that it can be searched for in a log. */
 static void put_line(const char *lead, const char *text)
 {
 	results_flush();
+	if (isatty(STDERR_FILENO)) {
+		terminal_paragraph(stderr, lead, TEXT_COLUMN, "%s", text);
+		return;
+	}
 	fputs(lead, stderr);
 	terminal_put(stderr, text);
 	fputc('\n', stderr);
@@ -40,7 +46,7 @@ enum exit_status failure(const struct cskit_error *error)
 {
 	put_line("cskit: ", error->cause);
 	if (error->fix[0])
-		terminal_paragraph(stderr, "  try: ", 7, "%s", error->fix);
+		terminal_paragraph(stderr, "  try: ", TEXT_COLUMN, "%s", error->fix);
 	return STATUS_FAILED;
 }
 

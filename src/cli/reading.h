@@ -31,7 +31,7 @@ option_parser store_count;  /* uint64_t, above 0 */
 	{ "until", 0, "TIME", store_moment, FIELD(reading.selection.until), \
 	  "only up to this time" }, \
 	{ "last", 'n', "N", store_count, FIELD(reading.selection.last), \
-	  "only the last N instructions; with --view ranges, branches or calls, the last N of those" }, \
+	  "only the last N instructions; in decode's views of ranges, branches and calls, the last N of those" }, \
 	{ "clock-rate", 0, "HZ", store_rate, FIELD(reading.clock_hz), \
 	  "timestamps count at this rate, such as 50MHz" }, \
 	{ "image", 'i', "FILE[@ADDRESS]", append_string, FIELD(reading.trace.images), \

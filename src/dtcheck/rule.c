@@ -36,7 +36,7 @@ const struct rule *rule_find(const char *name, struct cskit_error *error)
 		if (strcasecmp(name, rule->name) == 0)
 			return rule;
 		if (is_misspelling_of(name, rule->name))
-			error_suggest(error, "%s", rule->name);
+			error_suggest(error, "did you mean %s?", rule->name);
 	}
 	return NULL;
 }

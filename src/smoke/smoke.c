@@ -38,6 +38,8 @@ static struct verdict judge_findings(const struct smoke *smoke)
 	if (errors)
 		return verdict_of(failure, "%zu error%s; %s: %s [%s]", errors, plural(errors),
 				  first->node, first->message, first->rule->name);
+	if (!has_something && smoke->options.skipped.count)
+		return verdict_of(failure, "with --skip, there is no CoreSight path to test");
 	if (!has_something)
 		return verdict_of(failure, "this machine has no CoreSight path to test");
 	return warnings ? verdict_of(DIAGNOSIS_CORRECT, "%zu warning%s; 'cskit doctor' shows them",

@@ -4,6 +4,7 @@
 
 #include "common/files/archive.h"
 #include "common/number.h"
+#include "common/snapshot/snapshot.h"
 #include "common/text.h"
 #include "topology/dump/dump.h"
 #include "topology/kernel_files.h"
@@ -13,6 +14,7 @@
 #include "topology/tree/node.h"
 
 #define PROC_TREE "/proc/device-tree"
+#define PERF_MAGIC "PERFILE2"
 
 static const char board_forms[] = "give a DTB, a DTS, a /proc/device-tree-style folder, a dump or "
 				  "a board file";
@@ -81,6 +83,14 @@ static int attach_sysfs(struct cskit_topology *topology, const struct board_opti
 	return tree_folder ? attach_tree_folder(topology, files, tree_folder, options, error) : 0;
 }
 
+static int refuse_recording(struct cskit_error *error)
+{
+	return error_set(error, -EINVAL,
+			 "'cskit decode' reads trace, 'cskit mem report' reads samples, and "
+			 "'cskit dump' saves a board",
+			 "it is a recording, and not a board");
+}
+
 /* Takes @taken, which is NULL if it could not be opened. */
 static int attach_files(struct cskit_topology *topology, struct file_tree *taken,
 			const struct board_options *options, struct cskit_error *error)
@@ -103,6 +113,8 @@ static int attach_files(struct cskit_topology *topology, struct file_tree *taken
 	if (file_tree_has(files, "/bus", "amba"))
 		return error_set(error, -EINVAL, "give a folder or a tar that has sys/ in it",
 				 "it is the inside of /sys");
+	if (file_tree_has(files, "", SNAPSHOT_INDEX))
+		return refuse_recording(error);
 	return error_set(error, -EINVAL, board_forms,
 			 "it holds neither a device tree nor a copy of /sys");
 }
@@ -135,6 +147,9 @@ static int attach_file(struct cskit_topology *topology, const struct board_optio
 				 format_size(DT_MAX_SIZE).text, format_size(ARCHIVE_MAX_SIZE).text);
 	if (ret < 0)
 		return ret;
+	if (contents.size >= strlen(PERF_MAGIC) &&
+	    memcmp(contents.data, PERF_MAGIC, strlen(PERF_MAGIC)) == 0)
+		return refuse_recording(error);
 	if (board_file_is_recognised(&contents))
 		return read_board_file(topology, &contents, error);
 	if (tree_is_recognised(&contents))

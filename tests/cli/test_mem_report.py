@@ -17,6 +17,7 @@ from locations import BUILD
 from marks import rounds
 from mem_reports import (build_workload, gists, perf, perf_gists, report_of, require,
                          require_perf_events, samples_of)
+from sample import SAMPLE
 from synthetic import spe
 from synthetic.spe import HEAP, LOAD_ADDRESS, PID, Access, Recording
 
@@ -74,7 +75,7 @@ def test_perf_and_cskit_read_what_the_generator_wrote(cskit, known, accesses):
     lines = perf("script", "-i", known, "--itrace=M", "--ns", "-F", "tid,cpu,time", text=True)
 
     assert gists(samples) == perf_gists(known) == expected(accesses)
-    assert [[str(sample["tid"]), f"[{sample['cpu']:03}]", f"{sample['time'] / 1e9:.9f}:"]
+    assert [[str(sample["thread"]), f"[{sample['cpu']:03}]", f"{sample['nanoseconds'] / 1e9:.9f}:"]
             for sample in samples] == [line.split() for line in lines.splitlines()]
     assert [sample["op"] == "store" for sample in samples] == [a.is_store for a in accesses]
 
@@ -141,7 +142,7 @@ def test_what_counts_as_shared(cskit, tmp_path, second, options, kinds):
     ("page", "page", lambda access: hex(access.address & -4096)),
     ("line", "line", lambda access: hex(access.address & -64)),
     ("pc", "pc", lambda access: hex(access.pc)),
-    ("thread", "tid", lambda access: str(access.tid)),
+    ("thread", "thread", lambda access: str(access.tid)),
     ("level", "level", lambda access: "L1" if access.is_store else
      {0: "L1", 9: "peer-core", 14: "DRAM"}[access.source]),
 ])
@@ -210,7 +211,7 @@ def test_late_data_gets_the_thread_and_mapping_of_its_time(cskit, tmp_path):
         recording.end_round()
     samples = samples_of(cskit, recording.save(tmp_path / "data"))
 
-    assert [(sample["tid"], sample["mapping"]) for sample in samples] == [
+    assert [(sample["thread"], sample["mapping"]) for sample in samples] == [
         (PID + number, f"/data/{number}") for number in range(5)]
 
 
@@ -221,7 +222,7 @@ def test_context_from_outside_a_container_gives_way_to_the_switches(cskit, progr
     recording.sample([Access(4, program.at["counters"], 2, tid=70_000)])
     sample, = samples_of(cskit, recording.save(tmp_path / "data"))
 
-    assert (sample["tid"], sample["data"]) == (PID + 2, "counters")
+    assert (sample["thread"], sample["data"]) == (PID + 2, "counters")
 
 
 def test_thread_without_context_or_time_is_called_a_guess(cskit, tmp_path):
@@ -365,6 +366,7 @@ def test_damaged_input_ends_with_a_status(cskit, program, accesses, tmp_path):
     (["report", "--sort", "code", "--sharing", "x"], 2, "do not go together"),
     (["report", "/nonexistent"], 3, "No such file"),
     (["report", spe.WORKLOAD], 3, "neither perf's data nor an SPE buffer"),
+    (["report", SAMPLE], 3, "'cskit decode' reads"),
     (["report", "-"], 3, "it is empty"),
 ])
 def test_refusals(cskit, arguments, status, says):

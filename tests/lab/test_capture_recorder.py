@@ -76,7 +76,7 @@ def test_keep_running_saves_each_event_apart(board, cskit, small_path, backend):
         for name in ("001", "002"))
 
     assert (result.status, "nothing was decoded" in result.message) == (0, False)
-    assert [json.loads(line)["folder"][-3:] for line in result.stdout.splitlines()] == [
+    assert [json.loads(line)["output"][-3:] for line in result.stdout.splitlines()] == [
         "001", "002", "003"]
     assert (first, second) == (small_path, 2 * small_path)
 

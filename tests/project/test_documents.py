@@ -51,7 +51,7 @@ def test_command(stand_ins, tmp_path, shown):
         (folder / "perf.data").write_bytes(list(spe_files())[1])
         for name in ("app", "program"):
             shutil.copy(shutil.which("true"), folder / name)
-    line = shown.line.replace("1234", "$(sleep 0.5 >&2 & echo $!)")
+    line = shown.line.replace("1234", "$(sleep 3 >&2 & echo $!)")
     result = subprocess.run(["bash", "-o", "pipefail", "-c", line], cwd=folder,
                             env={"PATH": f"{BUILD}:{FLAMEGRAPH_FOLDER}:{os.environ['PATH']}"},
                             stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)

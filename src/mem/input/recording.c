@@ -77,6 +77,14 @@ struct mem_recording *mem_recording_open(const char *path, struct sampler *sampl
 	recording->title = is_stdin ? "standard input" : path;
 	recording->fd = -1;
 	ret = is_stdin ? open_standard_input(recording) : open_path(recording, path);
+	if (ret == -EISDIR) {
+		error_set(error, ret,
+			  "name a perf.data file or an SPE buffer. 'cskit decode' reads a capture, "
+			  "which holds no data addresses",
+			  "%s: it is a folder, and not one of 'perf record --kcore'",
+			  recording->title);
+		return NULL;
+	}
 	if (ret < 0) {
 		error_set(error, ret, "name a perf.data file or an SPE buffer", "%s: %s",
 			  recording->title, file_strerror(ret));

@@ -49,10 +49,10 @@ static void add_offset(struct fields *fields, const char *name, const struct mem
 
 void fields_add_sample(struct fields *fields, const struct mem_sample *sample)
 {
-	add(fields, "time", FIELD_COUNT, sample->time, sample->time);
+	add(fields, "nanoseconds", FIELD_COUNT, sample->time, sample->time);
 	add_cpu(fields, sample->cpu);
 	add_task(fields, "pid", sample->pid);
-	add_task(fields, "tid", sample->tid);
+	add_task(fields, "thread", sample->tid);
 	add_text(fields, "command", sample->command);
 	add_text(fields, "op", operation_name(sample->operation));
 	add_address(fields, "pc", sample->code.address);
@@ -95,7 +95,7 @@ static void add_key(struct fields *fields, const struct grouping *grouping, enum
 		break;
 	case KEY_THREAD:
 	case KEY_PROCESS:
-		add_task(fields, key == KEY_THREAD ? "tid" : "pid",
+		add_task(fields, key == KEY_THREAD ? "thread" : "pid",
 			 key == KEY_THREAD ? example->tid : example->pid);
 		add_text(fields, "command", example->command);
 		break;
@@ -173,7 +173,7 @@ void fields_add_access(struct fields *fields, const struct mem_sample *example, 
 	add(fields, "offset", FIELD_COUNT, true, example->data.address % line_size);
 	add_cpu(fields, example->cpu);
 	add_task(fields, "pid", example->pid);
-	add_task(fields, "tid", example->tid);
+	add_task(fields, "thread", example->tid);
 	add_code(fields, &example->code);
 	add_data(fields, &example->data);
 	add_offset(fields, "data_offset", &example->data);

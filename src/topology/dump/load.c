@@ -1,5 +1,6 @@
 #include "common/files/archive.h"
 #include "common/format/yaml_in.h"
+#include "common/snapshot/snapshot.h"
 #include "common/text.h"
 #include "topology/dump/dump.h"
 #include "topology/kernel_files.h"
@@ -28,7 +29,8 @@ static void enter_wrappers(struct file_tree *files)
 		const char *name =
 			file_tree_list(files, "/", ".", &root) == 0 ? only_folder(&root) : NULL;
 
-		if (!name || text_equal(name, "sys") || file_tree_enter(files, name) < 0)
+		if (!name || text_equal(name, "sys") || file_tree_has(files, "", SNAPSHOT_INDEX) ||
+		    file_tree_enter(files, name) < 0)
 			return;
 	}
 }

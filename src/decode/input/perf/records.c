@@ -148,7 +148,9 @@ static int read_records(struct perf_input *input)
 	if (!input->tracers.count)
 		return error_set(
 			input->error, -EINVAL,
-			pass.has_spe ? "'cskit mem report' reads that" : "record with -e cs_etm//",
+			pass.has_spe
+				? "'cskit mem report' reads that"
+				: "record with -e cs_etm//; 'cskit mem report' reads samples of data addresses",
 			pass.has_spe		   ? "it has SPE samples, and no CoreSight trace"
 			: input->reader.is_cut_off ? "it is cut off before any CoreSight trace"
 						   : "it has no CoreSight trace");
