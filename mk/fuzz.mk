@@ -8,7 +8,7 @@ FUZZ_CFLAGS = -O1 -g1 $(SANITIZERS) -fno-sanitize=pointer-overflow -fsanitize=fu
 FUZZ_SUPPORT := $(call objects_of,$(filter-out %/replay.c,$(wildcard tests/fuzz/support/*.c))) \
 	$(COMMAND_OBJECTS) $(INTERNALS)
 FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=3072 -close_fd_mask=3 \
-	-print_final_stats=1 -print_funcs=0
+	-print_final_stats=1 -print_funcs=0 -entropic_scale_per_exec_time=1
 
 .PHONY: fuzz fuzz-seeds replayers
 fuzz:

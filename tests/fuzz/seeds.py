@@ -11,7 +11,7 @@ import machines
 from dumps import SAMPLE_BOARD_FILE, Dump, Link
 from sample import SAMPLE
 from synthetic import cs_etm_files, loops, recordings, spe
-from synthetic.runs import Run, Settings, System
+from synthetic.runs import USER_BASE, Run, Settings, System
 from tree_files import TREES, compile_source
 
 SETTINGS = [
@@ -22,6 +22,7 @@ SETTINGS = [
     Settings(aarch32=True),
 ]
 ETM3, PTM, STM = 2, 3, 4
+LOOP = struct.pack("<4I", 0xd503201f, 0x54ffffe1, 0x97fffffe, 0xd65f03c0)  # NOP, B.NE, BL, RET
 
 
 def joined(entries: dict[str, bytes | Link | None]) -> bytes:
@@ -79,8 +80,10 @@ def streams() -> Iterator[bytes]:
     for settings in SETTINGS:
         system = System(Random(1), settings)
         trace, _ = Run(Random(1), system, settings, 100).from_byte(0)
-        yield stream(settings.ete, list(settings.registers().values()),
-                     system.processes[min(system.processes)].code, trace)
+        registers = list(settings.registers().values())
+        yield stream(settings.ete, registers, system.processes[min(system.processes)].code, trace)
+        # Short, so that most changes fall on the packets.
+        yield stream(settings.ete, registers, LOOP, loops.bare_laps(3, USER_BASE) + trace[20:300])
 
 
 def streams_of_all_protocols() -> Iterator[bytes]:
