@@ -18,7 +18,7 @@ FILL_IN = sed $(foreach name,VERSION PREFIX LIBDIR INCLUDEDIR DOCDIR PACKAGES UN
 # Installs the template $(1) as $(2), whatever the umask.
 install_filled_in = install -D -m 644 $(1) $(DESTDIR)$(2) && $(FILL_IN) $(1) >$(DESTDIR)$(2)
 
-.PHONY: install install-program install-library install-documents deb
+.PHONY: install install-program install-library install-documents uninstall deb
 install: install-program install-library install-documents
 
 install-program: all
@@ -42,6 +42,15 @@ install-documents:
 	@for page in $(notdir $(wildcard docs/man/*)); do \
 		$(call install_filled_in,docs/man/$$page,$(MANDIR)/man$${page##*.}/$$page) || exit; done
 	@for name in $(EXPORTS); do ln -sf libcskit.3 $(DESTDIR)$(MANDIR)/man3/$$name.3 || exit; done
+
+# A trial installation lists the files.
+installed_root := $(DESTDIR)
+uninstall: override DESTDIR := $(abspath $(BUILD))/trial
+uninstall: install
+	find $(DESTDIR) ! -type d -printf '$(installed_root)/%P\0' | xargs -0 rm -f
+	find $(DESTDIR) -depth -type d \( -name cskit -o -path '$(DESTDIR)$(DOCDIR)/*' \) \
+		-printf '$(installed_root)/%P\0' | xargs -0 rmdir 2>/dev/null || true
+	rm -rf $(DESTDIR)
 
 # dpkg wants debian/ at the top of a tree, and writes beside that, so it gets a copy.
 deb: source := $(BUILD)/deb/cskit-$(VERSION)

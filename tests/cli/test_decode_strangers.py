@@ -155,3 +155,14 @@ def test_an_export_that_does_not_fit_leaves_no_file(tmp_path, kind):
 
     assert result.returncode == 3 and "File too large" in result.stderr
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="others have no privilege to lend")
+@pytest.mark.parametrize("mode, status", [(0o700, 3), (0o755, 0)])
+def test_root_follows_no_link_into_a_private_folder(cskit, folder, tmp_path, mode, status):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home").chmod(mode)
+    (folder / BUFFER).rename(tmp_path / "home/file").chmod(0o644)
+    (folder / BUFFER).symlink_to("../home/file")
+
+    assert cskit("decode", folder).returncode == status

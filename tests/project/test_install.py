@@ -78,6 +78,16 @@ def test_version_is_one_everywhere(prefix, cskit):
     assert (REPOSITORY / "packaging/debian/changelog").read_text().startswith(f"cskit ({version})")
 
 
+def test_uninstall(prefix, tmp_path):
+    copy = shutil.copytree(prefix, tmp_path / "usr", symlinks=True)
+    (copy / "bin/other").touch()
+    make("uninstall", f"BUILD={BUILD}", f"--old-file={BUILD}/settings", "PREFIX=/usr",
+         f"DESTDIR={tmp_path}")
+
+    assert [file.name for file in copy.rglob("*") if not file.is_dir()] == ["other"]
+    assert not list(copy.rglob("cskit"))
+
+
 @only_in_full_run
 def test_from_a_clone(tmp_path):
     output_of("git", "clone", f"file://{REPOSITORY}", tmp_path / "clone")

@@ -18,28 +18,46 @@ bool path_is_kernels_own(const char *path)
 		status.f_type == DEBUGFS_MAGIC);
 }
 
-static bool leads_out_of(const char *folder, const char *path)
+static bool is_within(const char *folder, const char *path)
 {
-	AUTO_FREE char *root = realpath(folder, NULL);
-	AUTO_FREE char *file = root ? realpath(path, NULL) : NULL;
+	return text_starts_with(path, folder) && path[strlen(folder)] == '/';
+}
 
-	/* Whoever may not search the folders above this one has no privilege to lend. */
-	if (!file)
-		return errno != EACCES;
-	return !text_starts_with(file, root) || file[strlen(root)] != '/';
+/* Whether whoever may enter @root may also enter each folder above @file, which is cut short. */
+static bool is_reachable_from(const char *root, char *file)
+{
+	struct stat status;
+
+	for (char *slash; (slash = strrchr(file, '/'));) {
+		*slash = '\0';
+		if (is_within(file, root))
+			break;
+		if (stat(file, &status) < 0 || !(status.st_mode & S_IXOTH))
+			return false;
+	}
+	return true;
 }
 
 int foreign_path_find(const char *folder, const char *name, char path[PATH_MAX])
 {
+	AUTO_FREE char *root = NULL;
+	AUTO_FREE char *file = NULL;
 	struct stat status;
 
 	if (!text_format(path, PATH_MAX, "%s/%s", folder, name))
 		return -ENAMETOOLONG;
 	if (stat(path, &status) < 0)
 		return negative_errno();
-	if (!leads_out_of(folder, path))
+	root = realpath(folder, NULL);
+	file = root ? realpath(path, NULL) : NULL;
+	/* Whoever may not search the folders above this one has no privilege to lend. */
+	if (!file)
+		return errno == EACCES ? 0 : negative_errno();
+	if (is_within(root, file))
 		return 0;
-	return status.st_mode & S_IROTH && !path_is_kernels_own(path) ? 1 : -EXDEV;
+	if (!(status.st_mode & S_IROTH) || path_is_kernels_own(path))
+		return -EXDEV;
+	return geteuid() != 0 || is_reachable_from(root, file) ? 1 : -EXDEV;
 }
 
 const char *foreign_path_strerror(int code)
