@@ -31,7 +31,8 @@ int file_read_all(int fd, size_t limit, struct bytes *contents)
 		if (!data || size == capacity) {
 			char *larger;
 
-			capacity = data ? capacity * 2 : capacity;
+			/* One byte past the limit is enough to refuse it. */
+			capacity += data ? MIN(capacity, limit - capacity + 1) : 0;
 			larger = realloc(data, capacity + 1);
 			if (!larger)
 				return -ENOMEM;

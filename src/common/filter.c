@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "common/cleanup.h"
+#include "common/number.h"
 #include "common/text.h"
 
 #define STATUS_NOT_FOUND 127
@@ -86,12 +88,22 @@ static int read_stream(int fd, struct bytes *contents)
 	return file_read_all(fd, FILTER_MAX_OUTPUT, contents);
 }
 
+static bool is_full(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && (uint64_t)status.st_size >= FILTER_MAX_OUTPUT;
+}
+
 static int quote_complaint(const struct filter *filter, const char *program, int status,
 			   struct cskit_error *error)
 {
 	AUTO_CLEAR(bytes) complaints = { 0 };
 	char *line;
 
+	if (is_full(filter->streams[STDOUT_FILENO]) || is_full(filter->streams[STDERR_FILENO]))
+		return error_set(error, -EFBIG, NULL, "%s wrote more than the limit of %s", program,
+				 format_size(FILTER_MAX_OUTPUT).text);
 	if (WIFSIGNALED(status))
 		return error_set(error, -EINVAL, NULL, "%s was ended: %s", program,
 				 strsignal(WTERMSIG(status)));

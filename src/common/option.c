@@ -43,7 +43,7 @@ const char *store_milliseconds(const char *text, void *field)
 
 const char *store_cpus(const char *text, void *field)
 {
-	return cpu_mask_parse(text, field) ? NULL : "a list of CPUs such as 0-3,6";
+	return cpu_mask_parse(text, field) ? NULL : "a list of CPUs up to 4095, such as 0-3,6";
 }
 
 const char *store_pid(const char *text, void *field)

@@ -12,7 +12,7 @@ static void text_survives_writing_and_reading(void **state)
 	AUTO_CLEAR(arena) arena = { 0 };
 	AUTO_FREE char *document = NULL;
 	struct cskit_error error;
-	struct yaml_reader reader = { &arena, &error, false };
+	struct yaml_reader reader = { .arena = &arena, .error = &error };
 	struct yaml_writer writer;
 	size_t size;
 	FILE *out = open_memstream(&document, &size);
@@ -32,7 +32,7 @@ static void reports_the_first_fault(void **state)
 	const struct yaml_case *row = *state;
 	AUTO_CLEAR(arena) arena = { 0 };
 	struct cskit_error error;
-	struct yaml_reader reader = { &arena, &error, false };
+	struct yaml_reader reader = { .arena = &arena, .error = &error };
 	const struct yaml_value *root = yaml_in_parse(&reader, row->text, strlen(row->text));
 
 	yaml_in_number(&reader, root, "count", 255);

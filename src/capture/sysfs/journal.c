@@ -111,7 +111,7 @@ bool journal_exists(void)
 	struct cskit_error error;
 	const char *path;
 
-	return load(&(struct yaml_reader){ &arena, &error, false }, &path);
+	return load(&(struct yaml_reader){ .arena = &arena, .error = &error }, &path);
 }
 
 int journal_require_none(struct cskit_error *error)

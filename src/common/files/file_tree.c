@@ -4,9 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "common/number.h"
 #include "common/text.h"
-
-#define MAX_LINKS_FOLLOWED 40
 
 struct file_tree {
 	int root_fd;
@@ -86,7 +85,9 @@ bool file_tree_is_live(const struct file_tree *tree)
 int file_tree_check_effort(const struct file_tree *tree, struct cskit_error *error)
 {
 	if (tree->memory && memory_tree_is_overworked(tree->memory))
-		return error_set(error, -E2BIG, NULL, "its links take too many steps to follow");
+		return error_set(error, -E2BIG, NULL,
+				 "following its links takes more than the limit of %s steps",
+				 format_count(MEMORY_TREE_MAX_STEPS).text);
 	return 0;
 }
 

@@ -15,6 +15,8 @@
 #include "common/file.h"
 #include "common/files/memory_tree.h"
 
+#define MAX_LINKS_FOLLOWED 40 /* in one path, as in Linux */
+
 struct file_tree;
 
 struct file_tree *file_tree_open_live(struct cskit_error *error);

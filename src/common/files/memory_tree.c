@@ -6,8 +6,6 @@
 #include "common/number.h"
 #include "common/text.h"
 
-#define MAX_STEPS 50000000
-
 struct memory_tree *memory_tree_new(struct cskit_error *error)
 {
 	AUTO(memory_tree) tree = calloc(1, sizeof(*tree));
@@ -79,7 +77,7 @@ struct memory_node *memory_tree_find(struct memory_tree *tree, const char *path)
 
 bool memory_tree_is_overworked(const struct memory_tree *tree)
 {
-	return tree->steps > MAX_STEPS;
+	return tree->steps > MEMORY_TREE_MAX_STEPS;
 }
 
 static struct memory_node *add_folder(struct memory_tree *tree, struct memory_node *parent,
@@ -116,12 +114,18 @@ static struct memory_node *add_path(struct memory_tree *tree, const char *path,
 	const char *name;
 
 	for (size_t depth = 0; node && !problem && (name = next_component(&rest)); depth++) {
+		if (depth == MEMORY_TREE_MAX_DEPTH) {
+			error_set(error, -E2BIG, NULL,
+				  "the name %.100s is deeper than the limit of %d", path,
+				  MEMORY_TREE_MAX_DEPTH);
+			return NULL;
+		}
 		if (text_equal(name, ".."))
 			problem = "has \"..\" in it";
 		else if (node->type != FILE_FOLDER)
 			problem = "lies below a link or a file";
-		else if (depth == MEMORY_TREE_MAX_DEPTH || strlen(name) > NAME_MAX)
-			problem = "is too long or too deep";
+		else if (strlen(name) > NAME_MAX)
+			problem = "is too long";
 		else
 			node = add_folder(tree, node, name, error);
 	}

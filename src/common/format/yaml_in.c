@@ -96,6 +96,9 @@ static struct yaml_value *read_value(struct yaml_reader *reader, yaml_parser_t *
 {
 	struct yaml_value *value = read_start(reader, parser), *item;
 
+	if (value && ++reader->value_count > YAML_MAX_VALUES)
+		yaml_in_fail(reader, value, "more keys and values than the limit of %d",
+			     YAML_MAX_VALUES);
 	if (!value || value->shape < SHAPE_LIST)
 		return value;
 	if (depth == YAML_MAX_DEPTH)

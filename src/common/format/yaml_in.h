@@ -11,6 +11,7 @@
 #include "common/vector.h"
 
 #define YAML_MAX_DEPTH 16
+#define YAML_MAX_VALUES 10000000 /* two bytes of text can take a hundred of memory */
 
 enum yaml_shape {
 	SHAPE_NULL,
@@ -31,6 +32,7 @@ struct yaml_reader {
 	struct arena *arena; /* holds the values */
 	struct cskit_error *error;
 	bool failed;
+	size_t value_count;
 };
 
 /* The document's top-level map. */

@@ -95,9 +95,12 @@ static void read_devices(struct yaml_reader *reader, const struct yaml_value *ro
 	const struct yaml_value *buffers = yaml_in_list(reader, root, "buffers");
 	const struct yaml_value *sources = yaml_in_list(reader, root, "sources");
 
-	if (buffers->items.count > SNAPSHOT_MAX_BUFFERS ||
-	    sources->items.count > SNAPSHOT_MAX_DEVICES)
-		yaml_in_fail(reader, root, "more buffers or sources than a snapshot can have");
+	if (buffers->items.count > SNAPSHOT_MAX_BUFFERS)
+		yaml_in_fail(reader, buffers, "more buffers than the limit of %d",
+			     SNAPSHOT_MAX_BUFFERS);
+	if (sources->items.count > SNAPSHOT_MAX_DEVICES)
+		yaml_in_fail(reader, sources, "more sources than the limit of %d",
+			     SNAPSHOT_MAX_DEVICES);
 	vector_foreach_item(item, &buffers->items)
 		read_buffer(reader, item, manifest);
 	vector_foreach_item(item, &sources->items) {

@@ -66,6 +66,39 @@ static bool add_mappings(struct thread_reader *reader, const struct mapping_list
 	return true;
 }
 
+static int count_regions(struct thread_reader *reader, size_t count)
+{
+	reader->region_count += count;
+	return reader->region_count <= MAX_REGIONS
+		       ? 0
+		       : error_set(reader->error, -E2BIG, NULL,
+				   "more mappings than the limit of %zu", MAX_REGIONS);
+}
+
+/* Before any space is built, so that a refusal costs little. A shared space counts once. */
+static int count_regions_of_threads(struct thread_reader *reader)
+{
+	const struct manifest *manifest = reader->history->manifest;
+	const struct membership *all = reader->memberships.items;
+	size_t count = reader->memberships.count;
+	bool *is_shared = arena_alloc(&reader->scratch, manifest->processes.count, sizeof(bool));
+
+	if (!is_shared)
+		return error_no_memory(reader->error);
+	for (size_t i = 0; i < count; i++) {
+		size_t process = all[i].process;
+		bool is_alone = (!i || all[i - 1].thread != all[i].thread) &&
+				(i + 1 == count || all[i + 1].thread != all[i].thread);
+
+		if (is_alone && is_shared[process])
+			continue;
+		is_shared[process] |= is_alone;
+		if (count_regions(reader, manifest->processes.items[process]->mappings.count) < 0)
+			return reader->error->code;
+	}
+	return 0;
+}
+
 static const struct address_space *build_space(struct thread_reader *reader,
 					       const struct membership *first, size_t count,
 					       bool *has_conflict)
@@ -78,12 +111,6 @@ static const struct address_space *build_space(struct thread_reader *reader,
 
 	for (size_t i = 0; i < count; i++) {
 		process = reader->history->manifest->processes.items[first[i].process];
-		reader->region_count += process->mappings.count;
-		if (reader->region_count > MAX_REGIONS) {
-			error_set(reader->error, -E2BIG, NULL,
-				  "more mappings than the limit of %zu", MAX_REGIONS);
-			return NULL;
-		}
 		if (!mappings_append(&scratch, &all, &process->mappings))
 			return out_of_memory(reader->error);
 	}
@@ -123,18 +150,19 @@ static int add_epochs(struct thread_reader *reader, const struct membership *fir
 
 	reader->trace->has_epochs = true;
 	for (size_t i = 0; i < count; i++) {
+		const struct mapping_list *mappings =
+			&reader->history->manifest->processes.items[first[i].process]->mappings;
 		bool has_conflict;
 		struct code_epoch epoch = { .code = build_space(reader, &first[i], 1,
 								&has_conflict) };
 
 		if (!epoch.code)
 			return reader->error->code;
+		if (count_regions(reader, mappings->count) < 0)
+			return reader->error->code;
 		epoch.since = births ? births[first[i].process].time : 0;
 		if (!births || births[first[i].process].is_exec)
-			find_entries(reader,
-				     &reader->history->manifest->processes.items[first[i].process]
-					      ->mappings,
-				     &epoch);
+			find_entries(reader, mappings, &epoch);
 		if (!vector_push(&reader->trace->arena, &thread->epochs, epoch))
 			return error_no_memory(reader->error);
 	}
@@ -167,6 +195,8 @@ static int add_threads(struct thread_reader *reader)
 {
 	const struct membership *all = reader->memberships.items;
 
+	if (count_regions_of_threads(reader) < 0)
+		return reader->error->code;
 	for (size_t first = 0, end = 0; first < reader->memberships.count; first = end) {
 		while (end < reader->memberships.count && all[end].thread == all[first].thread)
 			end++;

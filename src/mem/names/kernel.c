@@ -5,6 +5,7 @@
 
 #include "common/cleanup.h"
 #include "common/error.h"
+#include "common/number.h"
 #include "common/text.h"
 
 #define MAX_KALLSYMS_SIZE (256 * MIB)
@@ -34,6 +35,9 @@ int kernel_give_kallsyms(struct kernel_names *kernel, struct image_library *libr
 {
 	int ret = read_kallsyms(library, path, &kernel->kallsyms);
 
+	if (ret == -EFBIG)
+		return error_set(error, ret, NULL, "%s: larger than the limit of %s", path,
+				 format_size(MAX_KALLSYMS_SIZE).text);
 	if (ret < 0)
 		return error_set(error, ret, NULL, "%s: %s", path, file_strerror(ret));
 	if (!kernel->kallsyms->symbols.symbols.count)

@@ -1,5 +1,7 @@
 #include "mem/names/regions.h"
 
+#define MOST_PIECES 3 /* a region, and the ends of those that it overlaps */
+
 size_t regions_search(const struct regions *regions, uint64_t address)
 {
 	size_t low = 0, high = regions->count;
@@ -23,24 +25,49 @@ const struct region *regions_at(const struct regions *regions, uint64_t address)
 									  : NULL;
 }
 
-static bool make_room(struct regions *regions, size_t count)
+/* Fills @regions with a copy of @original, which may be the same, and spare room at each end. */
+static bool reallocate(struct regions *regions, const struct regions *original)
 {
-	struct region *items;
+	size_t count = original->count, spare = count / 4 + MOST_PIECES;
+	struct region *block = reallocarray(NULL, count + 2 * spare, sizeof(*block));
 
-	if (regions->items && count <= regions->capacity)
-		return true;
-	items = reallocarray(regions->items, count + count / 2 + 1, sizeof(*items));
-	if (!items)
+	if (!block)
 		return false;
-	regions->items = items;
-	regions->capacity = count + count / 2 + 1;
+	if (count)
+		memcpy(block + spare, original->items, count * sizeof(*block));
+	regions_clear(regions);
+	*regions = (struct regions){ block + spare, count, spare, spare };
+	return true;
+}
+
+/* Moves the shorter side, since mmap() works downwards and /proc lists upwards. */
+static bool put_pieces(struct regions *regions, size_t first, size_t last,
+		       const struct region *pieces, size_t count)
+{
+	size_t above = regions->count - last;
+	ptrdiff_t growth = (ptrdiff_t)count - (ptrdiff_t)(last - first);
+
+	if (MIN(regions->room_before, regions->room_after) < MOST_PIECES &&
+	    !reallocate(regions, regions))
+		return false;
+	if (first < above) {
+		regions->items =
+			memmove(regions->items - growth, regions->items, first * sizeof(*pieces));
+		regions->room_before -= (size_t)growth;
+	} else {
+		memmove(regions->items + first + count, regions->items + last,
+			above * sizeof(*pieces));
+		regions->room_after -= (size_t)growth;
+	}
+	memcpy(regions->items + first, pieces, count * sizeof(*pieces));
+	regions->count = first + count + above;
 	return true;
 }
 
 bool regions_put(struct regions *regions, struct region region)
 {
 	size_t first = regions_search(regions, region.start), last = first, count = 0;
-	struct region pieces[3];
+	struct region pieces[MOST_PIECES];
 
 	if (region.start >= region.end)
 		return true;
@@ -57,28 +84,17 @@ bool regions_put(struct regions *regions, struct region region)
 		pieces[count].offset += region.end - pieces[count].start;
 		pieces[count++].start = region.end;
 	}
-	if (!make_room(regions, regions->count + count))
-		return false;
-	memmove(regions->items + first + count, regions->items + last,
-		(regions->count - last) * sizeof(region));
-	memcpy(regions->items + first, pieces, count * sizeof(region));
-	regions->count = regions->count - (last - first) + count;
-	return true;
+	return put_pieces(regions, first, last, pieces, count);
 }
 
 bool regions_copy(struct regions *empty, const struct regions *original)
 {
-	if (!original->count)
-		return true;
-	if (!make_room(empty, original->count))
-		return false;
-	memcpy(empty->items, original->items, original->count * sizeof(*empty->items));
-	empty->count = original->count;
-	return true;
+	return !original->count || reallocate(empty, original);
 }
 
 void regions_clear(struct regions *regions)
 {
-	free(regions->items);
+	if (regions->items)
+		free(regions->items - regions->room_before);
 	*regions = (struct regions){ 0 };
 }

@@ -12,7 +12,7 @@ struct region {
 /* All zeros is empty. */
 struct regions {
 	struct region *items; /* by address */
-	size_t count, capacity;
+	size_t count, room_before, room_after;
 };
 
 /* With a NULL object, it only unmaps. These return false when memory runs out. */

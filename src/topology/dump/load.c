@@ -70,8 +70,10 @@ static int check_links(const struct file_tree *files, const struct memory_tree *
 					 "the link %s leads out of the archive, to %s", path,
 					 node->data);
 		if (file_tree_resolve(files, "", path, resolved) == -ELOOP)
-			return error_set(error, -ELOOP, NULL, "the link %s is part of a loop",
-					 path);
+			return error_set(
+				error, -ELOOP, NULL,
+				"the link %s is part of a loop, or passes more links than the limit of %d",
+				path, MAX_LINKS_FOLLOWED);
 	}
 	return 0;
 }

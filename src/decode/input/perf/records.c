@@ -22,9 +22,20 @@ static void perf_input_clear(struct perf_input *input)
 	arena_clear(&input->arena);
 }
 
+static int check_room(const struct perf_input *input)
+{
+	if (input->events.count + input->payloads.count < MAX_PERF_RECORDS)
+		return 0;
+	return error_set(input->error, -E2BIG, "record for less time",
+			 "it has more records of trace and processes than the limit of %s",
+			 format_count(MAX_PERF_RECORDS).text);
+}
+
 /* An arena would keep every smaller copy of what can be the largest array of all. */
 static int push_event(struct perf_input *input, struct side_event event)
 {
+	if (check_room(input) < 0)
+		return input->error->code;
 	if (input->events.count == input->events.capacity) {
 		size_t capacity = MAX(2 * input->events.capacity, FIRST_CAPACITY);
 		struct side_event *items =
@@ -72,6 +83,8 @@ static int keep_payload(struct perf_input *input, struct pass *pass, struct perf
 		pass->malformed++;
 		return 0;
 	}
+	if (check_room(input) < 0)
+		return input->error->code;
 	return vector_push(&input->arena, &input->payloads, payload)
 		       ? 0
 		       : error_no_memory(input->error);
@@ -81,10 +94,6 @@ static int take_record(struct perf_input *input, struct pass *pass, struct perf_
 {
 	uint32_t kind[2];
 
-	if (input->events.count + input->payloads.count > MAX_PERF_RECORDS)
-		return error_set(input->error, -E2BIG, "record for less time",
-				 "it has more records of trace and processes than the limit of %s",
-				 format_count(MAX_PERF_RECORDS).text);
 	if (record->type == RECORD_AUXTRACE)
 		return keep_payload(input, pass, record);
 	if (record->type == RECORD_TIME_CONV)
