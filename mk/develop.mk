@@ -14,6 +14,7 @@ LAVA := $(CACHE)/lava
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects_of,$(wildcard tests/unit/support/*.c))
+LIMIT_CASES := $(BUILD)/limits/library_cases
 BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
 
@@ -76,10 +77,14 @@ check: $(UNIT_TESTS)
 	@for program in $^; do $(EMULATOR) $$program || exit; done
 
 board: arm64 static-arm64 lab-parts
-test-programs: $(UNIT_TESTS) $(EXAMPLES) $(BUILD)/manual $(LAVA) variants
+test-programs: $(UNIT_TESTS) $(LIMIT_CASES) $(EXAMPLES) $(BUILD)/manual $(LAVA) variants
 
 .SECONDARY: $(UNIT_SUPPORT) $(call objects_of,$(wildcard tests/unit/test_*.c))
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(UNIT_SUPPORT) $(INTERNALS)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(LIMIT_CASES): $(call objects_of,tests/limits/library_cases.c) $(UNIT_SUPPORT) $(INTERNALS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
 

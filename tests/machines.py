@@ -1,5 +1,6 @@
 """Machines that the virtual board cannot be. Built from the kernel's source, not recorded."""
 
+import functools
 import posixpath
 
 from dumps import CPUS, DEFERRED, DEVICES, PLATFORM, PMU, TREE, Dump
@@ -113,14 +114,17 @@ def connect(dump: Dump, source: str, output: int, target: str, input_: int) -> N
     dump.link(f"{dump.folder_of(target)}/connections/in:{input_}", dump.folder_of(source))
 
 
+def add_acpi_device(dump: Dump, parent: str, driver: str, name: str, devtype: str,
+                    files: dict[str, str]) -> None:
+    _bind(dump, parent, "platform", driver)
+    _register(dump, parent, name, devtype, {**files, "connections/nr_links": "0"})
+
+
 def acpi_server(with_etr: bool = False) -> Dump:
     """Linux 6.12 with an ETE and a TRBE for each CPU, and perhaps a funnel and an ETR."""
     dump = _machine("6.12.0")
     dump[DEFERRED] = b""
-
-    def add(parent: str, driver: str, name: str, devtype: str, files: dict[str, str]) -> None:
-        _bind(dump, parent, "platform", driver)
-        _register(dump, parent, name, devtype, {**files, "connections/nr_links": "0"})
+    add = functools.partial(add_acpi_device, dump)
 
     if with_etr:
         add(f"{PLATFORM}/ARMHC9FF:00", "coresight-funnel", "funnel0", "link", {})

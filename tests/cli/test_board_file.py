@@ -91,7 +91,6 @@ def test_other_spellings_mean_the_same(cskit, file_of, respell):
     ("links: []\nlinks: []", "line 3, column 1: 'links' is given twice"),
     ("cpus:\n\t- {cpu: 0}", "line 3, column 1: not valid YAML"),
     ("model: &a b\ncpus: *a", "line 3, column 7: aliases (*name) are not supported"),
-    ("cpus: " + "[" * 99, "nested deeper than the limit"),
     ("waivers:\n- {rule: clock}", "line 3, column 3: 'reason' is missing"),
     ("waivers:\n- {rule: clock, reason: ''}", "line 3, column 25: 'reason' is empty"),
     ("waivers:\n- {rule: clok, reason: a}", "line 3, column 10: there is no rule 'clok'"),

@@ -1,4 +1,4 @@
-"""Limits, damaged input, and random graphs against a second opinion."""
+"""A large board, damaged input, and random graphs against a second opinion."""
 
 import random
 
@@ -8,78 +8,6 @@ import fdt
 from generated_trees import Soc, server
 from marks import rounds
 from tree_files import TREES, compile_source, findings_by_board
-
-
-def nested(depth):
-    soc = Soc()
-    node = soc.root
-    for _ in range(depth):
-        node = node.add("bus")
-    return soc
-
-
-def with_name_of(length):
-    soc = Soc()
-    soc.root.add("n" * length)
-    return soc
-
-
-def with_cpus(count):
-    soc = Soc()
-    for _ in range(count):
-        soc.add_cpu()
-    return soc
-
-
-def chain_of(count):
-    soc = Soc()
-    latest = soc.add_tracer()
-    for _ in range(count - 1):
-        soc.link(latest, latest := soc.add("etf", "tmc"))
-    return soc
-
-
-def with_inputs(*counts):
-    soc = Soc()
-    for count in counts:
-        ports = soc.add("funnel", "dynamic-funnel").add("in-ports")
-        for number in range(count):
-            ports.add(f"port@{number:x}", {"reg": number}).add("endpoint")
-    return soc
-
-
-def with_endpoints(count):
-    return with_inputs(*[256] * (count // 256), count % 256)
-
-
-def of_size(size):
-    soc = Soc()
-    soc.root["padding"] = b""
-    room = size - len(fdt.pack(soc.root))
-    soc.root["padding"] = bytes(room - room % 4 + (4 if size % 4 else 0))
-    return soc
-
-
-@pytest.mark.parametrize("make, limit", [
-    (nested, 64), (with_name_of, 255), (with_cpus, 4096), (chain_of, 4096), (with_inputs, 256),
-    (with_endpoints, 65536), (of_size, 16 << 20)])
-def test_limit(cskit, tmp_path, make, limit):
-    at, past = tmp_path / "at.dtb", tmp_path / "past.dtb"
-    at.write_bytes(fdt.pack(make(limit).root))
-    past.write_bytes(fdt.pack(make(limit + 1).root))
-
-    for command in "dtcheck", "topology":
-        refused = cskit(command, past)
-        assert cskit(command, at).returncode in (0, 1)
-        assert refused.returncode == 3
-        assert "the limit of" in " ".join(refused.stderr.split())
-
-
-def test_endless_input_is_refused(cskit):
-    result = cskit("dtcheck", "/dev/zero")
-
-    assert result.returncode == 3
-    assert "the limit of 16 MiB" in result.stderr
 
 
 def test_large_healthy_board(cskit, tmp_path):

@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from doctor_reports import board_of, gists
-from dumps import DEVICES, PLATFORM, SAMPLE_BOARD_FILE, SAMPLE_DUMP, Dump, Link
+from dumps import DEVICES, SAMPLE_BOARD_FILE, SAMPLE_DUMP, Dump, Link
 from machines import acpi_server, linux_4_9, vendor_kernel
 from marks import rounds
 
@@ -121,20 +121,14 @@ REFUSALS = {
     "hard-link": (lambda: header_only(type=tarfile.LNKTYPE, linkname="/etc/x"), "leads out of"),
     "below-link": (lambda: with_entries({f"{DEVICES}/etm0/a": b""}), "lies below a link"),
     "dot-dot": (lambda: with_entries({"sys/../../a": b""}), 'has ".." in it'),
-    "too-deep": (lambda: with_entries({"a/" * 99 + "b": b""}), "too long or too deep"),
     "escape-codes": (lambda: with_entries({"\x1b[2J": Link("/etc")}), "leads out of"),
-    "oversized": (lambda: header_only(size=1 << 40), "larger than the limit of 16 MiB"),
     "cut-gzip": (lambda: SAMPLE_DUMP.read_bytes()[:5000], "not a whole tar archive"),
     "cut-tar": (cut_between_members, "not a whole tar archive"),
     "changed-byte": (with_one_letter_changed, "its checksum is wrong"),
-    "nested-gzip": (lambda: gzip.compress(SAMPLE_DUMP.read_bytes()), "compressed more than once"),
     "not-a-tar": (lambda: gzip.compress(b"text\n" * 999), "not a whole tar archive"),
     "other-files": (lambda: header_only(name="notes"), "neither a device tree nor a copy of /sys"),
     "later-format": (lambda: with_entries({"cskit-dump.yaml": b"format: 2\n"}), "has format 2"),
     "bad-manifest": (lambda: with_entries({"cskit-dump.yaml": b"format: x\n"}), "line 1, column 9"),
-    "connections": (lambda: with_entries({
-        f"{PLATFORM}/7f040000.etm/etm0/connections/out:{port}": b"" for port in range(33000)
-    }), "more connections than the limit"),
 }
 
 

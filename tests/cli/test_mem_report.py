@@ -329,18 +329,6 @@ def test_losses_are_counted_and_decoding_goes_on(cskit, tmp_path):
     assert "bad SPE packets" in result.stderr
 
 
-def test_full_table_keeps_its_hot_rows(cskit, tmp_path):
-    cold = spe.encode(Access(4, HEAP), 0).split(struct.pack("<Q", HEAP))
-    (tmp_path / "bare").write_bytes(b"".join(
-        struct.pack("<Q", HEAP + 64 * number if number % 10 else 64).join(cold)
-        for number in range(400_000)))
-    report = report_of(cskit, "--sort", "line", "--limit", 1, tmp_path / "bare")
-
-    assert (report["rows"][0]["line"], report["rows"][0]["samples"]) == ("0x40", 40_000)
-    assert report["evicted_samples"] > 0
-    assert report["row_count"] - 1 + report["evicted_samples"] == 360_000
-
-
 def test_damaged_input_ends_with_a_status(cskit, program, accesses, tmp_path):
     rng, recording = random.Random(9), record(program, accesses[:20], version=2)
     originals = recording.as_pipe(), recording.save(tmp_path / "data").read_bytes()

@@ -1,4 +1,4 @@
-"""A damaged perf.data never crashes or stalls the program, and one past a limit is refused."""
+"""A damaged perf.data never crashes or stalls the program."""
 
 import os
 import struct
@@ -64,66 +64,11 @@ def test_damaged_files(tmp_path, seed):
         assert result.returncode == 0 or result.stderr
 
 
-def with_mappings(count, path="/opt/loop", pids=(records.PID,)):
-    file = PerfFile()
-    for pid in pids:
-        for index in range(count):
-            file.map(path.format(pid, index), USER_BASE + 0x2000 * index, pid=pid)
+def test_one_fragment_over_and_over_is_refused(cskit, tmp_path):
+    file = start(PerfFile())
     file.trace(laps(1))
-    return file
-
-
-def forks_of_a_large_process():
-    file = with_mappings(8000)
-    for child in range(100, 700):
-        file.fork(child, child)
-    return file.as_file()
-
-
-def repeats_in_a_large_process():
-    file = with_mappings(8000)
-    file.map("/opt/loop", USER_BASE)
-    file.records += file.records[-1:] * 140_000
-    return file.as_file()
-
-
-def one_fragment_over_and_over():
-    file = with_mappings(1)
     file.records += file.records[-1:] * 1000
-    return file.as_file()
-
-
-def zstd_bomb():
-    return PerfFile().as_pipe() + records.compressed_records(
-        records.plain_record(68, bytes(60_000)) * 1500)
-
-
-def many_rings():
-    file = PerfFile(settings=Settings(ete=True))
-    for cpu in range(1025):
-        file.trace(bare_laps(1), RAW, cpu)
-    return file.as_file()
-
-
-@pytest.mark.parametrize("make, reason", [
-    (forks_of_a_large_process, "more mappings than the limit of 4,194,304"),
-    (repeats_in_a_large_process, "more comparisons than the limit of 1,073,741,824"),
-    (one_fragment_over_and_over, "name the same trace over and over"),
-    (zstd_bomb, "more than the limit of 1,000 times its size"),
-    (many_rings, "more rings than the limit of 1024"),
-], ids=lambda value: getattr(value, "__name__", ""))
-def test_refused_past_a_limit(cskit, tmp_path, make, reason):
-    (tmp_path / "perf.data").write_bytes(make())
+    (tmp_path / "perf.data").write_bytes(file.as_file())
 
     summary = summarise(cskit, tmp_path / "perf.data")
-    assert summary.status == 3 and reason in summary.message
-
-
-@pytest.mark.parametrize("shape, warning", [
-    ((8193,), "more mappings than the limit of 8192"),
-    ((170, "/absent/{}-{}", range(7, 107)), "files past the limit of 16384"),
-], ids=["mappings", "files"])
-def test_warned_past_a_limit(cskit, tmp_path, shape, warning):
-    (tmp_path / "perf.data").write_bytes(with_mappings(*shape).as_file())
-
-    assert warning in summarise(cskit, tmp_path / "perf.data").message
+    assert summary.status == 3 and "name the same trace over and over" in summary.message

@@ -200,7 +200,6 @@ def test_cpu_out_of_reach_fails_only_if_required(board, change):
     ("su nobody -c 'cskit smoke'", 3, "root"),
     ("cskit smoke --skip etm9", 3, "etm9"),
     ("cskit smoke --junit /absent/smoke.xml", 3, "cannot write /absent/smoke.xml"),
-    ("cskit smoke --repeat 1001", 2, "from 1 to 1000"),
 ])
 def test_refusal(board, command, status, phrase):
     result = board.run(command)

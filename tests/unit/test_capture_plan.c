@@ -41,7 +41,6 @@ static const struct CMUnitTest tests[] = {
 	REFUSES("an offline CPU by name", JUNO, "CPU 0 is offline", "cpu=0-1",
 		.cpu0_offline = true),
 	REFUSES("an STM that is on", JUNO " stm0*>funnel0", "stm0 is already tracing"),
-	REFUSES("a size that the driver would cut", JUNO, "up to 2G", "buffer-size=4G"),
 
 	WRITES("all of it, in order", "etm0>tmc_etf0*>tmc_etr0",
 	       "tmc_etf0/enable_sink=0 tmc_etr0/buffer_size=0x2000 enable_sink=1 etm0/reset=1 "

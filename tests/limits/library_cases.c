@@ -1,0 +1,142 @@
+/* Limits that the program meets only on a board. Usage: library_cases CASE LIMIT */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "../unit/support/plans.h"
+#include "../unit/support/scratch.h"
+#include "../unit/support/sketch.h"
+#include "capture/tasks/log.h"
+#include "common/number.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "smoke/smoke.h"
+
+#define PAGE (4 * KIB)
+#define MAPPINGS_OF_A_PROCESS 1000
+#define FOLDERS_IN_A_LONG_PATH 15
+#define SINKS 64
+
+static uint64_t limit;
+
+static void buffer_size(void **state)
+{
+	char options[64];
+	struct plan_case row = { .board = "etm0>tmc_etr0",
+				 .expected = "etm0>tmc_etr0",
+				 .options = options };
+
+	*state = &row;
+	text_format(options, sizeof(options), "buffer-size=%ju", (uintmax_t)limit);
+	plan_routes(state);
+	text_format(options, sizeof(options), "buffer-size=%ju", (uintmax_t)limit + PAGE);
+	row.expected = "up to 2G";
+	plan_refuses(state);
+	*state = NULL;
+}
+
+static bool replays_with_a_warning(struct task_log *log)
+{
+	AUTO_CLEAR(bundle) bundle = { 0 };
+	struct manifest manifest = { 0 };
+
+	assert_true(task_log_replay(log, false, false, &bundle, &manifest));
+	return manifest.warnings.count;
+}
+
+static void add_fork(struct task_log *log, uint32_t pid, uint32_t tid)
+{
+	task_log_add(log, &(struct task_event){
+				  .type = TASK_FORK, .pid = pid, .tid = tid, .parent_pid = 1 });
+}
+
+static void process_events(void **state)
+{
+	AUTO_CLEAR(task_log) log = { 0 };
+
+	(void)state;
+	for (uint32_t tid = 0; tid < limit; tid++)
+		add_fork(&log, 1, tid);
+	assert_false(log.incomplete);
+	add_fork(&log, 2, 2);
+	assert_int_equal(log.events.count, limit);
+	assert_true(replays_with_a_warning(&log));
+}
+
+/* Each fork copies its parent's. */
+static void saved_mappings(void **state)
+{
+	AUTO_CLEAR(task_log) log = { 0 };
+	struct task_event event = {
+		.type = TASK_EXEC, .pid = 1, .tid = 1, .name = "/absent", .length = PAGE
+	};
+	uint32_t pid = 2;
+
+	(void)state;
+	task_log_add(&log, &event);
+	event.type = TASK_MAP;
+	for (; event.address < MAPPINGS_OF_A_PROCESS * PAGE; event.address += PAGE)
+		task_log_add(&log, &event);
+	for (; pid <= limit / MAPPINGS_OF_A_PROCESS; pid++)
+		add_fork(&log, pid, pid);
+	assert_false(replays_with_a_warning(&log));
+	add_fork(&log, pid, pid);
+	assert_true(replays_with_a_warning(&log));
+}
+
+/* "maps" repeats a file's path for each mapping of it. */
+static void process_file(void **state)
+{
+	AUTO_CLEAR(scratch) scratch = scratch_new();
+	AUTO_CLEAR(bytes) before = { 0 };
+	AUTO_CLEAR(bytes) after = { 0 };
+	AUTO_CLOSE int fd = -1;
+	char path[PATH_MAX] = ".";
+
+	(void)state;
+	for (int depth = 0; depth < FOLDERS_IN_A_LONG_PATH; depth++) {
+		text_append(path, sizeof(path), "/%0250d", depth);
+		assert_int_equal(mkdirat(scratch.fd, path, 0700), 0);
+	}
+	text_append(path, sizeof(path), "/file");
+	fd = openat(scratch.fd, path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	assert_true(read_process_file((uint32_t)getpid(), "maps", &before));
+	for (uint64_t size = 0; size <= limit; size += strlen(path))
+		assert_true(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, 0) != MAP_FAILED);
+	assert_false(read_process_file((uint32_t)getpid(), "maps", &after));
+}
+
+/* Every CPU reaches every sink. */
+static void smoke_tests(void **state)
+{
+	AUTO(cskit_topology) topology = NULL;
+	struct smoke smoke = { 0 };
+	char sketch[16 * KIB] = "funnel0";
+	struct cskit_error error;
+
+	(void)state;
+	for (int sink = 0; sink < SINKS; sink++)
+		text_append(sketch, sizeof(sketch), " funnel0>tmc_etr%d", sink);
+	for (int cpu = 0; cpu < (int)limit / SINKS; cpu++)
+		text_append(sketch, sizeof(sketch), " etm%d>funnel0", cpu);
+	topology = topology_from_sketch(sketch);
+	smoke.topology = topology;
+	assert_int_equal(list_tests(&smoke, &error), -E2BIG);
+	assert_contains(error.cause, arena_printf(&smoke.arena, "more tests than the limit of %ju",
+						  (uintmax_t)limit));
+	arena_clear(&smoke.arena);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(buffer_size),	  cmocka_unit_test(process_events),
+		cmocka_unit_test(saved_mappings), cmocka_unit_test(process_file),
+		cmocka_unit_test(smoke_tests),
+	};
+
+	if (argc != 3 || !parse_number(argv[2], &limit))
+		return 2;
+	cmocka_set_test_filter(argv[1]);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

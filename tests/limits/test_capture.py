@@ -1,0 +1,47 @@
+"""capture and smoke. What the program would need a board for is in library_cases.c."""
+
+import pytest
+
+from limit_table import MIB, limit_of
+from marks import only_in_full_run
+
+
+@pytest.fixture
+def library_case(capped):
+    return lambda name, limit: capped(name, limit, program="limits/library_cases")
+
+
+def assert_passed(outcome):
+    assert outcome.status == 0 and "1 test(s) run" in outcome.output, outcome.message
+
+
+@limit_of("A `--config` file")
+def test_config(capped, save, limit):
+    capped("capture", "--config", save("#", size=limit + 1), "-o", "trace").assert_refused(
+        f"larger than the limit of {limit // MIB} MiB")
+
+
+@limit_of("`--buffer-size`")
+def test_buffer_size(library_case, limit):
+    assert_passed(library_case("buffer_size", limit))
+
+
+@limit_of("Process events")
+def test_process_events(library_case, limit):
+    assert_passed(library_case("process_events", limit))
+
+
+@limit_of("saved mappings")
+def test_saved_mappings(library_case, limit):
+    assert_passed(library_case("saved_mappings", limit))
+
+
+@only_in_full_run
+@limit_of("One file of `/proc/PID`")
+def test_process_file(library_case, limit):
+    assert_passed(library_case("process_file", limit))
+
+
+@limit_of("Tests of one run")
+def test_smoke_tests(library_case, limit):
+    assert_passed(library_case("smoke_tests", limit))

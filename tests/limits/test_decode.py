@@ -1,0 +1,222 @@
+"""perf.data, and the decoding of any trace."""
+
+import re
+import struct
+
+import pytest
+
+from limit_table import limit_of
+from marks import only_in_full_run
+from synthetic import cs_etm_files as records
+from synthetic import packets
+from synthetic.cs_etm_files import PID, RAW, PerfFile
+from synthetic.loops import ENTRY, Loop, bare_laps, laps, start
+from synthetic.runs import USER_BASE, Settings
+
+FINISHED_ROUND = 68
+BRANCH_TO_ITSELF, CALL_TO_ITSELF = struct.pack("<I", 0x14000000), struct.pack("<I", 0x94000000)
+
+
+@pytest.fixture
+def decode(capped, save, tmp_path):
+    Loop(3).save(tmp_path / "loop")
+    Loop(5).save(tmp_path / "other")
+    return lambda file, *options: capped("decode", *(options or ["--json"]), save(file.as_file()))
+
+
+def with_trbes(**settings):
+    """Its trace has no frames."""
+    return PerfFile(settings=Settings(ete=True, **settings))
+
+
+def with_mappings(count, path="/opt/loop", pids=(PID,)):
+    file = PerfFile()
+    for pid in pids:
+        for index in range(count):
+            file.map(path.format(pid, index), USER_BASE + 0x2000 * index, pid=pid)
+    file.trace(laps(1))
+    return file
+
+
+@only_in_full_run
+@limit_of("Records of trace and of processes")
+def test_records(capped, save, limit):
+    file = PerfFile()
+    file.exec("a")
+    record = file.records.pop()
+    # Empty rounds that are not compressed keep it below the limit on expansion.
+    pipe = (file.as_pipe() + records.plain_record(FINISHED_ROUND, bytes(60_000)) * 10
+            + records.compressed_records(record * 4096) * (limit // 4096) + record)
+
+    capped("decode", save(pipe)).assert_refused(f"processes than the limit of {limit:,}")
+
+
+@limit_of("Expansion of compressed records")
+def test_expansion(capped, save, limit):
+    megabyte = records.compressed_records(records.plain_record(FINISHED_ROUND, bytes(49_992)) * 20)
+
+    capped("decode", save(PerfFile().as_pipe() + megabyte * 100)).assert_refused(
+        f"more than the limit of {limit:,} times its size")
+
+
+@limit_of("Sinks and TRBE rings")
+def test_rings(decode, limit):
+    file = with_trbes()
+    for cpu in range(limit + 1):
+        file.trace(bare_laps(1), RAW, cpu)
+
+    decode(file).assert_refused(f"more rings than the limit of {limit}")
+
+
+@limit_of("Threads and mappings of all processes")
+def test_forks_of_a_large_process(decode, limit):
+    file = with_mappings(2048)
+    for child in range(100, 100 + limit // 2048):
+        file.fork(child, child)
+
+    decode(file).assert_refused(f"more mappings than the limit of {limit:,}")
+
+
+@only_in_full_run
+@limit_of("comparisons between mappings")
+def test_repeats_in_a_large_process(decode, limit):
+    file = with_mappings(8000)
+    file.map("/opt/loop", USER_BASE)
+    file.records += file.records[-1:] * (limit // 8000)
+
+    decode(file).assert_refused(f"more comparisons than the limit of {limit:,}")
+
+
+@limit_of("Mappings of one process")
+def test_mappings(decode, limit):
+    outcome = decode(with_mappings(limit + 1))
+
+    assert (outcome.status, outcome.json["instructions"]) == (0, 3)
+    assert f"more mappings than the limit of {limit}" in outcome.message
+
+
+@limit_of("Times that one program replaces code")
+def test_replacements(decode, limit):
+    def after(count):
+        file = start(PerfFile())
+        for index in range(count):
+            file.map(["/opt/other", "/opt/loop"][index % 2], USER_BASE)
+        file.trace(laps(1))
+        return decode(file)
+
+    past = after(limit + 1)
+
+    assert "at different times" not in after(limit).message
+    assert "at different times" in past.message and past.json["instructions"] == 0
+
+
+@limit_of("Files that are looked for")
+def test_files(decode, limit):
+    file = with_mappings(128, "/absent/{}-{}", range(100, 100 + limit // 128))
+    start(file).trace(laps(1))
+    outcome = decode(file)
+
+    assert f"files past the limit of {limit} are not looked for" in outcome.message
+    assert outcome.json["instructions"] == 0
+
+
+@limit_of("Executable segments of an `--image`")
+def test_segments(decode, save, limit):
+    def instructions(count):
+        """The code that ran is in the last segment."""
+        code_at = 64 + 56 * count
+        image = struct.pack("<16sHHIQQQI6H", b"\x7fELF\2\1\1", 2, 183, 1, ENTRY, 64, 0, 0,
+                            64, 56, count, 64, 0, 0)
+        for index in range(count):
+            address = ENTRY - 4 * (count - 1 - index)
+            image += struct.pack("<II6Q", 1, 5, code_at + 4 * index, address, address, 4, 4, 4)
+        file = PerfFile()
+        file.trace(laps(1))
+        return decode(file, "--json", "--image",
+                      save(image + BRANCH_TO_ITSELF * count, "image")).json["instructions"]
+
+    assert (instructions(limit), instructions(limit + 1)) == (1, 0)
+
+
+@limit_of("Changes of code at one address, times tracers")
+def test_changes_of_code(decode, limit):
+    file, tracers = with_trbes(), 1024
+    for index in range(limit // tracers + 1):
+        start(file, ["/opt/loop", "/opt/other"][index % 2])
+    for cpu in range(tracers):
+        file.trace(bare_laps(1), RAW, cpu)
+
+    decode(file).assert_refused(f"times its tracers, pass the limit of {limit:,}")
+
+
+@only_in_full_run
+@limit_of("Switches to threads whose code changed")
+def test_switches(decode, limit):
+    def after(count):
+        away, back = (b"\x81" + packets.context(0, thread, True) for thread in (99, PID))
+        file = start(start(with_trbes()), "/opt/other")
+        file.trace(bare_laps(1) + (away + back) * (count - 1), RAW)
+        return decode(file)
+
+    at, past = after(limit), after(limit + 1)
+
+    assert (at.json["instructions"], past.json["instructions"]) == (5, 0)
+    assert "ran two programs at one address" in past.message
+
+
+@limit_of("Speculative elements that await a commit")
+def test_speculation(decode, limit):
+    def counts(atoms):
+        file = start(with_trbes(speculation=2 * limit))
+        file.trace(bare_laps(atoms) + b"\x2d" + packets.number(atoms), RAW)
+        source, = decode(file).json["sources"]
+        return source["ranges"], source["errors"]
+
+    # The address and the context before the atoms may wait too.
+    assert counts(limit - 2) == (limit - 2, 0)
+    assert counts(limit + 1) == (0, 1)
+
+
+@limit_of("Events searched for the next timestamp")
+def test_lookahead(decode, limit):
+    def first_range(count):
+        file = start(with_trbes())
+        file.trace(bare_laps(count) + b"\x02\x70", RAW, cpu=0)
+        file.trace(bare_laps(1) + b"\x02\x10", RAW, cpu=1)
+        return re.search(r"^ete\d", decode(file, "--view=ranges").output, re.MULTILINE)[0]
+
+    # The search goes by whole batches of events.
+    assert (first_range(limit - 8), first_range(limit * 5 // 4)) == ("ete1", "ete0")
+
+
+@limit_of("Depth of a call stack")
+def test_call_stack(decode, save, limit):
+    file = with_trbes()
+    file.trace(bare_laps(limit + 100), RAW)
+    calls = decode(file, "--view=calls", "--image", f"{save(CALL_TO_ITSELF, 'code')}@{ENTRY:x}")
+    depths = [int(depth) for depth in re.findall(r"<(\d+)>", calls.output)]
+
+    assert max(depths) == limit - 1 and depths[-1] <= 100
+
+
+@limit_of("Regions in `missing_code_at`")
+def test_missing_code(decode, limit):
+    addresses = [index << 28 for index in range(1, limit + 2)]
+    file = with_trbes()
+    file.trace(b"".join(bare_laps(1, address) for address in reversed(addresses)), RAW)
+    source, = decode(file).json["sources"]
+
+    assert [int(hole["lowest"], 16) for hole in source["missing_code_at"]] == addresses[:limit]
+
+
+@limit_of("Warnings about the input")
+def test_warnings(decode, tmp_path, limit):
+    file = start(PerfFile())
+    for index in range(1, limit + 2):
+        path = Loop(3).save(tmp_path / f"library{index}")
+        file.map(str(path), USER_BASE + 0x2000 * index, build_id=Loop(5).build_id)
+    file.trace(laps(1))
+    message = decode(file).message
+
+    assert len(set(re.findall(r"/library\d+", message))) == limit
+    assert "further warnings are left out" in message

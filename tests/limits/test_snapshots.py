@@ -1,0 +1,147 @@
+"""Snapshot folders and packed captures."""
+
+import json
+import shutil
+import tarfile
+
+import pytest
+
+from limit_table import MIB, limit_of
+from marks import only_in_full_run
+from sample import SAMPLE
+
+
+@pytest.fixture
+def decode(capped, tmp_path):
+    """Decodes the sample capture, which is copied to the test's folder."""
+    shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
+    return lambda: capped("decode", ".")
+
+
+@pytest.fixture
+def edit(decode, tmp_path):
+    def replace(name, old, new):
+        text = (tmp_path / name).read_text()
+        assert old in text
+        (tmp_path / name).write_text(text.replace(old, new))
+
+    return replace
+
+
+def add_devices(edit, files):
+    edit("snapshot.ini", "[device_list]\n", "[device_list]\n" + "".join(
+        f"extra{index}={file}\n" for index, file in enumerate(files)))
+
+
+@limit_of("Files of a packed capture")
+def test_packed_files(capped, save, limit):
+    archive = tarfile.TarInfo("a").tobuf() * (limit + 1) + bytes(1024)
+
+    capped("decode", save(archive)).assert_refused(f"the limit of {limit:,} entries")
+
+
+@limit_of("their size")
+def test_packed_size(capped, save, limit):
+    member = tarfile.TarInfo("a")
+    member.size = limit + 1
+
+    capped("decode", save(member.tobuf() + bytes(1024))).assert_refused(f"or {limit // MIB} MiB")
+
+
+@limit_of("One `.ini` file")
+def test_ini_file(decode, save, limit):
+    save(b"", "etm1.ini", size=limit + 1)
+
+    decode().assert_refused(f"etm1.ini: larger than the limit of {limit // MIB} MiB")
+
+
+@limit_of("all `.ini` files")
+def test_ini_files(decode, edit, save, limit):
+    add_devices(edit, [
+        save(f"[device]\nname=a{index}\nclass=other\ntype=a\n".ljust(MIB, ";"), f"{index}.ini").name
+        for index in range(limit // MIB)])
+
+    decode().assert_refused(f"together larger than the limit of {limit // MIB} MiB")
+
+
+@limit_of("`capture.yaml`")
+def test_manifest(decode, save, limit):
+    save(b"", "capture.yaml", size=limit + 1)
+
+    decode().assert_refused(f"capture.yaml: larger than the limit of {limit // MIB} MiB")
+
+
+@only_in_full_run
+@limit_of("its keys and values")
+def test_values_of_the_manifest(decode, save, limit):
+    save("format: 1\nprocesses: [" + "0," * limit + "]", "capture.yaml")
+
+    decode().assert_refused(f"more keys and values than the limit of {limit}")
+
+
+@limit_of("Devices")
+def test_devices(decode, edit, limit):
+    add_devices(edit, ["cpu1.ini"] * (limit - 1))
+
+    decode().assert_refused(f"more devices than the limit of {limit}")
+
+
+@limit_of("Devices")
+def test_sources_of_the_manifest(decode, edit, limit):
+    edit("capture.yaml", "sources:\n", "sources:\n" + "- {name: a, device: a, cpu: 0}\n" * limit)
+
+    decode().assert_refused(f"more sources than the limit of {limit}")
+
+
+@limit_of("buffers")
+def test_buffers(decode, edit, limit):
+    edit("trace.ini", "buffers=buffer0", "buffers=buffer0" + ",buffer0" * limit)
+
+    decode().assert_refused(f"more buffers than the limit of {limit}")
+
+
+@limit_of("memory dumps of one core")
+def test_memory_dumps(decode, edit, tmp_path, limit):
+    (tmp_path / "capture.yaml").unlink()
+    edit("cpu1.ini", "[dump0]", "".join(
+        f"[dump{index + 1}]\nfile=code/00-small\naddress={index << 12:#x}\n"
+        for index in range(limit)) + "[dump0]")
+
+    decode().assert_refused(f"more dumps than the limit of {limit}")
+
+
+@limit_of("Files of code")
+def test_files_of_code(decode, edit, limit):
+    edit("capture.yaml", "processes:", "".join(
+        f"- {{path: /{index}, file: code/{index}}}\n" for index in range(limit)) + "processes:")
+
+    decode().assert_refused(f"more files of code than the limit of {limit}")
+
+
+@limit_of("mappings over all threads")
+def test_mappings(decode, edit, limit):
+    """A thread that is in two processes has the mappings of both."""
+    count = 1024
+    processes = [{"pid": pid, "name": "a", "threads": list(range(1000, 1001 + limit // count // 2)),
+                  "mappings": [{"start": page << 12, "end": (page << 12) + 4, "offset": 0,
+                                "image": 0} for page in range(pid * count, (pid + 1) * count)]}
+                 for pid in (1, 2)]
+    edit("capture.yaml", "processes:\n",
+         "processes:\n" + "".join(f"- {json.dumps(process)}\n" for process in processes))
+
+    decode().assert_refused(f"more mappings than the limit of {limit}")
+
+
+@limit_of("A buffer in several files")
+def test_joined_buffer(decode, edit, save, limit):
+    save(b"", "more.bin", size=limit)
+    edit("trace.ini", "file=tmc_etr0.bin", "file=tmc_etr0.bin,more.bin")
+
+    decode().assert_refused(f"several files is larger than the limit of {limit // MIB} MiB")
+
+
+@only_in_full_run
+@limit_of("A trace from a pipe")
+def test_pipe(piped, save, limit):
+    piped(save(b"", size=limit + 1), "decode", "-").assert_refused(
+        f"the limit of {limit // MIB} MiB for a pipe")
