@@ -8,7 +8,8 @@ from locations import BUILD, REPOSITORY
 
 def output_of(*command, stdin="", env=None, cwd=None):
     """@env adds to the environment."""
-    result = subprocess.run(list(map(str, command)), input=stdin, env={**os.environ, **(env or {})},
+    words = [word if isinstance(word, bytes) else str(word) for word in command]
+    result = subprocess.run(words, input=stdin, env={**os.environ, **(env or {})},
                             cwd=cwd, capture_output=True, text=True, errors="replace")
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
     return result.stdout
