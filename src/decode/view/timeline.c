@@ -32,23 +32,21 @@ struct timeline {
 static bool keep_events(struct lane *lane, const struct cskit_event *added, size_t count)
 {
 	size_t kept = lane->count - lane->start;
-	AUTO_FREE struct cskit_event *smaller = NULL;
+	struct cskit_event *copies = lane->copies;
 
 	if (kept + count > lane->capacity) {
-		struct cskit_event *larger =
-			reallocarray(NULL, 2 * (kept + count), sizeof(*larger));
-
-		if (!larger)
+		copies = reallocarray(NULL, 2 * (kept + count), sizeof(*copies));
+		if (!copies)
 			return false;
-		smaller = lane->copies;
-		lane->copies = larger;
 		lane->capacity = 2 * (kept + count);
 	}
-	if (lane->events + lane->start != lane->copies)
-		memmove(lane->copies, lane->events + lane->start, kept * sizeof(*added));
+	if (lane->events + lane->start != copies)
+		memmove(copies, lane->events + lane->start, kept * sizeof(*copies));
 	if (count)
-		memcpy(lane->copies + kept, added, count * sizeof(*added));
-	lane->events = lane->copies;
+		memcpy(copies + kept, added, count * sizeof(*copies));
+	if (copies != lane->copies)
+		free(lane->copies);
+	lane->events = lane->copies = copies;
 	lane->end -= lane->start;
 	lane->start = 0;
 	lane->count = kept + count;
