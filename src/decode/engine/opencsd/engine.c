@@ -162,6 +162,7 @@ struct engine *opencsd_engine_new(struct collector *collector, struct cskit_erro
 	state->translator.collector = collector;
 	state->scanner = sync_scanner_for(config->protocol);
 	state->guard.features = features_of(config);
+	state->guard.features.max_speculation = opencsd_max_speculation(config);
 	if (open_tree(state, collector->source, error) == 0)
 		return &state->engine;
 	free_engine(&state->engine);

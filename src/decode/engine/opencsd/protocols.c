@@ -42,7 +42,7 @@ static ocsd_etmv4_cfg etm4_settings(const struct source_config *config)
 	return (ocsd_etmv4_cfg){ .reg_idr0 = config->idr[0],
 				 .reg_idr1 = idr1_of(config),
 				 .reg_idr2 = config->idr[2],
-				 .reg_idr8 = config->idr[8],
+				 .reg_idr8 = opencsd_max_speculation(config),
 				 .reg_idr9 = config->idr[9],
 				 .reg_idr10 = config->idr[10],
 				 .reg_idr11 = config->idr[11],
