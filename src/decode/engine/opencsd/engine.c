@@ -5,6 +5,9 @@
 #include "decode/engine/opencsd/sync_scanner.h"
 
 #define OVERFLOW_PACKET_SIZE 2 /* it was understood, so it does not count as skipped */
+/* A read that ends at 2^64 wraps the bounds check of OpenCSD's cache. No code is in the last page.
+ */
+#define LAST_CODE_ADDRESS (UINT64_MAX - 4 * KIB)
 #define FIRST_WITH_LOOP_BRANCHES 0x010800
 
 struct opencsd_engine {
@@ -133,8 +136,8 @@ static int open_tree(struct opencsd_engine *state, const struct trace_source *so
 			      &state->guard, error) < 0)
 		return error->code;
 	if (tree->lib.dt_set_gen_elem_outfn(tree->handle, on_element, state) != OCSD_OK ||
-	    tree->lib.dt_add_callback_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
-					      read_code, state) != OCSD_OK)
+	    tree->lib.dt_add_callback_mem_acc(tree->handle, 0, LAST_CODE_ADDRESS,
+					      OCSD_MEM_SPACE_ANY, read_code, state) != OCSD_OK)
 		return error_no_memory(error);
 	return 0;
 }
