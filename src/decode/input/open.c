@@ -16,36 +16,33 @@
 #define COPY_IT "copy it to a file first, with cat"
 #define PERF_FOLDER_DATA "data" /* "perf record --kcore" writes a folder */
 
-/* Arm's debugger has people pick the index file, so that stands for its folder. Else -ENOTDIR. */
-static int open_folder(struct cskit_trace *trace, struct cskit_error *error)
+/* Leaves it NULL for a file. Arm's debugger has people pick the index, so that stands for its
+ * folder. */
+static int find_folder(struct cskit_trace *trace, struct cskit_error *error)
 {
-	char *folder = arena_strdup(&trace->arena, trace->path);
-	int fd;
+	char *path = arena_strdup(&trace->arena, trace->path);
+	struct stat status;
 
-	if (!folder)
+	if (!path)
 		return error_no_memory(error);
-	if (text_equal(folder, "-"))
-		return -ENOTDIR;
-	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOTDIR && !strcasecmp(text_basename(folder), SNAPSHOT_INDEX)) {
-		folder = dirname(folder);
-		fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	}
-	if (fd < 0 && errno == ENOTDIR)
-		return -ENOTDIR;
-	if (fd < 0)
+	if (text_equal(path, "-"))
+		return 0;
+	if (stat(path, &status) < 0 || (S_ISDIR(status.st_mode) && eaccess(path, X_OK) < 0))
 		return error_set(error, -errno,
 				 errno == EACCES ? "run as the capture's owner" : NULL, "%s",
 				 strerror(errno));
-	trace->folder = folder;
-	if (faccessat(fd, SNAPSHOT_INDEX, F_OK, 0) < 0 && errno == ENOENT) {
-		if (faccessat(fd, PERF_FOLDER_DATA, F_OK, 0) == 0)
-			return fd;
-		close(fd);
-		return error_set(error, -EINVAL, TRACE_FORMS,
-				 "not a snapshot: it has no " SNAPSHOT_INDEX);
-	}
-	return fd;
+	if (S_ISDIR(status.st_mode))
+		trace->folder = path;
+	else if (strcasecmp(text_basename(path), SNAPSHOT_INDEX) == 0)
+		trace->folder = dirname(path);
+	return 0;
+}
+
+static bool folder_lacks(const struct cskit_trace *trace, const char *name)
+{
+	char path[PATH_MAX];
+
+	return foreign_path_find(trace->folder, name, path) == -ENOENT;
 }
 
 static int load_file(struct cskit_trace *trace, struct file_map *data, struct cskit_error *error)
@@ -136,16 +133,18 @@ static int read_perf_folder(struct cskit_trace *trace, struct cskit_error *error
 static int read_input(struct cskit_trace *trace, const struct trace_options *options,
 		      struct cskit_error *error)
 {
-	AUTO_CLOSE int folder_fd = options->bundle ? -1 : open_folder(trace, error);
-
-	if (folder_fd == -ENOTDIR)
+	if (options->bundle)
+		return read_snapshot(trace, (struct file_source){ .bundle = options->bundle },
+				     error);
+	if (find_folder(trace, error) < 0)
+		return error->code;
+	if (!trace->folder)
 		return read_file(trace, options, error);
-	if (folder_fd < 0 && !options->bundle)
-		return folder_fd;
-	if (!options->bundle && faccessat(folder_fd, SNAPSHOT_INDEX, F_OK, 0) < 0 &&
-	    errno == ENOENT)
+	if (!folder_lacks(trace, SNAPSHOT_INDEX))
+		return read_snapshot(trace, (struct file_source){ .folder = trace->folder }, error);
+	if (!folder_lacks(trace, PERF_FOLDER_DATA))
 		return read_perf_folder(trace, error);
-	return read_snapshot(trace, (struct file_source){ options->bundle, trace->folder }, error);
+	return error_set(error, -EINVAL, TRACE_FORMS, "not a snapshot: it has no " SNAPSHOT_INDEX);
 }
 
 static int tell_where_to_look(struct cskit_trace *trace, const struct trace_options *options,
