@@ -1,7 +1,5 @@
 #include "capture/recording.h"
 
-#include <stdarg.h>
-
 static struct recorded_buffer *buffer_of(struct recording *recording,
 					 const struct cskit_device *sink)
 {
@@ -72,18 +70,6 @@ bool recording_add(struct recording *recording, const struct cskit_device *sink,
 	buffer->capacity = taken.size;
 	buffer->data = (struct bytes){ TAKE(taken.data), taken.size };
 	return true;
-}
-
-void recording_warn(struct recording *recording, const char *format, ...)
-{
-	va_list arguments;
-	char text[1024];
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	if (!string_list_has(&recording->warnings, text))
-		string_list_add(&recording->arena, &recording->warnings, text);
 }
 
 uint64_t recording_size(const struct recording *recording)

@@ -31,7 +31,8 @@ static inline bool sink_writes_frames(const struct cskit_device *sink)
 bool recording_add(struct recording *recording, const struct cskit_device *sink, struct bytes *data,
 		   enum segment_start start);
 /* Repeats are dropped. */
-PRINTF_LIKE(2) void recording_warn(struct recording *recording, const char *format, ...);
+#define recording_warn(recording, ...)                                                             \
+	string_list_add_once(&(recording)->arena, &(recording)->warnings, __VA_ARGS__)
 uint64_t recording_size(const struct recording *recording);
 /* Keeps only the registers. */
 void recording_drop_trace(struct recording *recording);

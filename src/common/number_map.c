@@ -1,7 +1,6 @@
 #include "common/number_map.h"
 
 #define FIRST_CAPACITY 16
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15u
 
 struct number_map_slot {
 	uint64_t key;

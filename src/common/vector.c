@@ -1,5 +1,6 @@
 #include "common/vector.h"
 
+#include <stdio.h>
 #include <string.h>
 
 bool vector_make_room(struct arena *arena, void *items_field, size_t count, size_t *capacity,
@@ -26,6 +27,17 @@ bool string_list_add(struct arena *arena, struct string_list *list, const char *
 	const char *copy = arena_strdup(arena, text);
 
 	return copy && vector_push(arena, list, copy);
+}
+
+bool string_list_add_once(struct arena *arena, struct string_list *list, const char *format, ...)
+{
+	va_list arguments;
+	char text[1024];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	return string_list_has(list, text) || string_list_add(arena, list, text);
 }
 
 bool string_list_has(const struct string_list *list, const char *text)

@@ -72,6 +72,9 @@ struct string_list {
 
 /* Appends a copy of @text; false when memory runs out. */
 bool string_list_add(struct arena *arena, struct string_list *list, const char *text);
+/* The same for formatted text, unless the list has it already. */
+PRINTF_LIKE(3)
+bool string_list_add_once(struct arena *arena, struct string_list *list, const char *format, ...);
 bool string_list_has(const struct string_list *list, const char *text);
 
 bool vector_make_room(struct arena *arena, void *items_field, size_t count, size_t *capacity,

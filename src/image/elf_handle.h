@@ -13,8 +13,7 @@ static inline void elf_handle_cleanup(Elf **elf)
 	elf_end(*elf);
 }
 
-/* May be NULL, which libelf's functions accept. @file is only read, unless a section is unpacked.
- */
+/* May be NULL, which libelf accepts. @file is only read, unless a section is unpacked. */
 static inline Elf *elf_handle_of(struct file_map file)
 {
 	elf_version(EV_CURRENT);

@@ -1,5 +1,4 @@
-/* The records of a perf.data file or pipe, one at a time, in the order in which they were written.
- */
+/* The records of a perf.data file or pipe, one at a time, in the order of their writing. */
 #ifndef PERF_READER_H
 #define PERF_READER_H
 

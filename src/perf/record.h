@@ -74,8 +74,7 @@ struct task_event {
 bool perf_read_task_event(const struct perf_record *record, struct task_event *event);
 /* The same, for a live event with sample_id_all, PERF_SAMPLE_TID and PERF_SAMPLE_TIME. */
 bool perf_parse_task_event(const uint8_t *record, size_t size, struct task_event *event);
-/* Of any of the kernel's records but a sample: only the time, the CPU and the task that wrote it.
- */
+/* Of any kernel record but a sample: only the time, the CPU and the task that wrote it. */
 bool perf_read_origin(const struct perf_record *record, struct task_event *event);
 
 #endif

@@ -1,7 +1,6 @@
 #include "decode/view/summary.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "common/name_list.h"
 #include "common/number.h"
@@ -38,18 +37,6 @@ void summary_survey_buffer(struct summary *summary, const struct trace_buffer *b
 		return;
 	frames_count_bytes(buffer, counted->bytes_by_id);
 	counted->surveyed = true;
-}
-
-bool summary_warn(struct summary *summary, const char *format, ...)
-{
-	va_list arguments;
-	char text[1024];
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	return string_list_has(&summary->warnings, text) ||
-	       string_list_add(&summary->arena, &summary->warnings, text);
 }
 
 int summary_excuse_source(struct summary *summary, struct cskit_error *error)

@@ -53,7 +53,8 @@ int summary_excuse_source(struct summary *summary, struct cskit_error *error);
 void summary_add_counts(struct summary *summary, size_t source, const struct cskit_cursor *cursor);
 void summary_show_progress(const struct summary *summary, uint64_t done, uint64_t total);
 /* Repeats are dropped. False when memory runs out. */
-PRINTF_LIKE(2) bool summary_warn(struct summary *summary, const char *format, ...);
+#define summary_warn(summary, ...)                                                                 \
+	string_list_add_once(&(summary)->arena, &(summary)->warnings, __VA_ARGS__)
 /* Works out the total and the warnings. */
 int summary_finish(struct summary *summary, struct cskit_error *error);
 

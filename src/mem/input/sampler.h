@@ -1,5 +1,4 @@
-/* Takes samples, SPE's data and news of tasks as they come, and gives out named samples in order.
- */
+/* Takes samples, SPE's data and news of tasks as they come; gives out named samples in order. */
 #ifndef MEM_INPUT_SAMPLER_H
 #define MEM_INPUT_SAMPLER_H
 

@@ -1,7 +1,6 @@
 #include "mem/table/table.h"
 
 #define FIRST_CAPACITY 64
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15u
 #define TAIL_PERCENT 99
 
 struct table_slot {

@@ -37,10 +37,7 @@ static bool grow(struct block_cache *cache)
 	size_t capacity = MAX(4 * cache->capacity, FIRST_CAPACITY);
 	struct block **slots = arena_alloc(&cache->arena, capacity, sizeof(*slots));
 
-	if (!cache->shortcuts)
-		cache->shortcuts =
-			arena_alloc(&cache->arena, BIT(SHORTCUT_BITS), sizeof(struct shortcut));
-	if (!slots || !cache->shortcuts)
+	if (!slots)
 		return false;
 	for (size_t i = 0; i < cache->capacity; i++) {
 		if (cache->slots[i])
@@ -123,6 +120,14 @@ struct block *block_cache_add(struct block_cache *cache, uint64_t start)
 			return NULL;
 	}
 	return keep(cache, start, end, &ending);
+}
+
+struct shortcut *block_cache_shortcuts(struct block_cache *cache)
+{
+	if (!cache->shortcuts && cache->count)
+		cache->shortcuts =
+			arena_alloc(&cache->arena, BIT(SHORTCUT_BITS), sizeof(struct shortcut));
+	return cache->shortcuts;
 }
 
 void block_cache_empty(struct block_cache *cache)

@@ -37,7 +37,7 @@ struct block_cache {
 	size_t count, capacity;
 	struct block *spare;
 	size_t spare_count;
-	struct shortcut *shortcuts; /* NULL until there is a block */
+	struct shortcut *shortcuts; /* NULL until asked for */
 	struct arena arena;
 
 	bool wfx_is_p0;
@@ -50,6 +50,8 @@ void block_cache_select(struct block_cache *cache, const struct address_space *c
 			unsigned int spaces);
 /* Reads the block, which must not be in the cache. NULL when memory runs out. */
 struct block *block_cache_add(struct block_cache *cache, uint64_t start);
+/* The table of shortcuts. NULL until there is a block, or when memory runs out. */
+struct shortcut *block_cache_shortcuts(struct block_cache *cache);
 /* Frees every block, and keeps the selection. */
 void block_cache_empty(struct block_cache *cache);
 
@@ -60,7 +62,7 @@ static inline uint64_t block_end(const struct block *block)
 
 static inline size_t block_hash(uint64_t start, uint64_t view)
 {
-	return (size_t)((start ^ view) * 0x9e3779b97f4a7c15u >> 40);
+	return (size_t)((start ^ view) * GOLDEN_RATIO >> 40);
 }
 
 /* NULL if it has not been read. */

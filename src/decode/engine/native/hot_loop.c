@@ -107,7 +107,7 @@ INLINE const struct shortcut *find_shortcut(struct shortcut *table, struct block
 					    uint8_t header)
 {
 	uint64_t key = (uint64_t)(uintptr_t)block << 8 | header;
-	struct shortcut *shortcut = &table[key * 0x9e3779b97f4a7c15u >> (64 - SHORTCUT_BITS)];
+	struct shortcut *shortcut = &table[key * GOLDEN_RATIO >> (64 - SHORTCUT_BITS)];
 
 	return __builtin_expect(shortcut->key == key, true) ||
 			       learn_shortcut(shortcut, key, block,
@@ -122,7 +122,8 @@ INLINE const uint8_t *run(struct walker *walker, uint64_t *history, const uint8_
 {
 	struct collector *collector = walker->collector;
 	struct block *block = current_block(walker);
-	struct shortcut *shortcuts = lists_ranges || has_stack ? NULL : walker->blocks.shortcuts;
+	struct shortcut *shortcuts =
+		lists_ranges || has_stack ? NULL : block_cache_shortcuts(&walker->blocks);
 	uint64_t instructions = 0, ranges = 0, branches = 0;
 
 	while (data < end) {

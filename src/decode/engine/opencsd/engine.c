@@ -5,8 +5,7 @@
 #include "decode/engine/opencsd/sync_scanner.h"
 
 #define OVERFLOW_PACKET_SIZE 2 /* it was understood, so it does not count as skipped */
-/* A read that ends at 2^64 wraps the bounds check of OpenCSD's cache. No code is in the last page.
- */
+/* A read that ends at 2^64 wraps a bounds check in OpenCSD. No code is in the last page. */
 #define LAST_CODE_ADDRESS (UINT64_MAX - 4 * KIB)
 #define FIRST_WITH_LOOP_BRANCHES 0x010800
 

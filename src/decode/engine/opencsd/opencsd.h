@@ -16,8 +16,7 @@
 
 DEFINE_LAZY_LIBRARY(libopencsd, "libopencsd_c_api.so.1", LIBOPENCSD_FUNCTIONS);
 
-/* OpenCSD keeps the depth in an int, and crashes if that is negative. No tracer is nearly so deep.
- */
+/* OpenCSD crashes on a depth that is negative as an int. No tracer is nearly so deep. */
 static inline uint32_t opencsd_max_speculation(const struct source_config *config)
 {
 	return MIN(config->idr[8], UINT16_MAX);
