@@ -10,10 +10,11 @@ from marks import only_in_full_run
 from synthetic import cs_etm_files as records
 from synthetic import packets
 from synthetic.cs_etm_files import PID, RAW, PerfFile
-from synthetic.loops import ENTRY, Loop, bare_laps, laps, start
+from synthetic.loops import ENTRY, TAKEN, Loop, bare_laps, laps, start
 from synthetic.runs import USER_BASE, Settings
 
 FINISHED_ROUND = 68
+IGNORE, EVENT, SAME_ADDRESS = b"\x70", b"\x71", b"\x90"
 BRANCH_TO_ITSELF, CALL_TO_ITSELF = struct.pack("<I", 0x14000000), struct.pack("<I", 0x94000000)
 
 
@@ -164,7 +165,7 @@ def test_switches(decode, limit):
     assert "ran two programs at one address" in past.message
 
 
-@limit_of("Speculative elements that await a commit")
+@limit_of("Elements that await a commit")
 def test_speculation(decode, limit):
     def counts(atoms):
         file = start(with_trbes(speculation=2 * limit))
@@ -175,6 +176,36 @@ def test_speculation(decode, limit):
     # The address and the context before the atoms may wait too.
     assert counts(limit - 2) == (limit - 2, 0)
     assert counts(limit + 1) == (0, 1)
+
+
+@limit_of("Elements that await a commit")
+@pytest.mark.parametrize("speculation", [0, 60_000])
+def test_elements_that_opencsd_holds(decode, speculation, limit):
+    def counts(packet, count):
+        file = start(with_trbes(speculation=speculation))
+        commit = (b"\x2d" + packets.number(1)) * bool(speculation)
+        file.trace(bare_laps(1) + commit + packet * count + TAKEN + commit, RAW)
+        source, = decode(file, "--json", "--engine=opencsd").json["sources"]
+        return source["ranges"], source["errors"]
+
+    assert counts(EVENT, limit - 2) == counts(IGNORE, 1_000_000) == (2, 0)
+    assert counts(EVENT, limit + 1) == counts(EVENT, 1_000_000) == (1, 1)
+
+
+@limit_of("Code that OpenCSD reads in walks of over 64 KiB")
+def test_long_walks(decode, save, limit):
+    size = limit // 4
+    code = save(bytes(size) + BRANCH_TO_ITSELF, "zeros")
+
+    def counts(walks):
+        file = with_trbes()
+        file.trace(bare_laps(0) + (SAME_ADDRESS + TAKEN) * walks, RAW)
+        source, = decode(file, "--json", "--engine=opencsd",
+                         "--image", f"{code}@{ENTRY:x}").json["sources"]
+        return source["branches"], source["unknown_paths"], source["missing_code"]
+
+    assert counts(4) == (4, 0, 0)
+    assert counts(2_000) == (4, 1_996, 0)
 
 
 @limit_of("Events searched for the next timestamp")

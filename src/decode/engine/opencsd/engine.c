@@ -3,6 +3,7 @@
 
 #include "decode/engine/opencsd/packet_guard.h"
 #include "decode/engine/opencsd/sync_scanner.h"
+#include "decode/engine/opencsd/walk_budget.h"
 
 #define OVERFLOW_PACKET_SIZE 2 /* it was understood, so it does not count as skipped */
 /* A read that ends at 2^64 wraps a bounds check in OpenCSD. No code is in the last page. */
@@ -14,6 +15,7 @@ struct opencsd_engine {
 	struct opencsd_translator translator;
 	struct opencsd_tree tree;
 	struct packet_guard guard;
+	struct walk_budget budget;
 	uint64_t position; /* in the source's bytes */
 
 	/* OpenCSD does not say how many bytes it skips, so they are counted here. */
@@ -40,6 +42,17 @@ static void report_skipped(struct opencsd_engine *state, size_t sync_size)
 	state->in_sync = true;
 }
 
+/* OpenCSD takes a read that was refused for a lack of code. */
+static bool ends_a_cut_walk(const struct opencsd_engine *state,
+			    const ocsd_generic_trace_elem *element)
+{
+	return element->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC &&
+	       walk_budget_is_spent(&state->budget) &&
+	       address_space_find(state->translator.collector->code, element->st_addr,
+				  OCSD_MEM_SPACE_ANY)
+			       .size >= sizeof(uint32_t);
+}
+
 static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t index, uint8_t channel,
 				       const ocsd_generic_trace_elem *element)
 {
@@ -54,7 +67,12 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 			ahead += OVERFLOW_PACKET_SIZE;
 		lose_sync(state, state->position + (uint64_t)MAX(ahead, 0));
 	}
-	opencsd_translate(&state->translator, element);
+	walk_budget_end_walk(&state->budget);
+	if (ends_a_cut_walk(state, element))
+		collector_add_gap(state->translator.collector, CSKIT_GAP_UNKNOWN_PATH,
+				  element->st_addr, 0);
+	else
+		opencsd_translate(&state->translator, element);
 	return OCSD_RESP_CONT;
 }
 
@@ -62,13 +80,14 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
 static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t spaces,
 			  uint32_t wanted, uint8_t *out)
 {
-	const struct opencsd_engine *state = context;
+	struct opencsd_engine *state = (struct opencsd_engine *)context;
 	struct file_map code =
 		address_space_find(state->translator.collector->code, address, spaces);
 	uint32_t size = (uint32_t)MIN(code.size, wanted);
 
-	if (size)
-		memcpy(out, code.data, size);
+	if (!size || !walk_budget_allows(&state->budget, address, size))
+		return 0;
+	memcpy(out, code.data, size);
 	return size;
 }
 

@@ -14,16 +14,44 @@ static bool is_address(const ocsd_etmv4_i_pkt *packet)
 	       is_between(packet, ETM4_PKT_I_ADDR_MATCH, ETM4_PKT_I_ADDR_L_64IS1);
 }
 
+static bool is_no_element(const ocsd_etmv4_i_pkt *packet)
+{
+	return packet->type == ETM4_PKT_I_IGNORE || packet->type == ETM4_PKT_I_ASYNC ||
+	       packet->type == ETM4_PKT_I_TRACE_INFO;
+}
+
+/* The newest P0 element has the @age 0. */
+static struct p0_element *element_of_age(struct packet_guard *guard, uint32_t age)
+{
+	return &guard->ring[(guard->newest - age) % MAX_WAITING_ELEMENTS];
+}
+
+static uint32_t held_p0_elements(const struct packet_guard *guard)
+{
+	return guard->depth - MIN(guard->unseen, guard->depth);
+}
+
+/* The decoder holds all that came after the last element to be committed. */
+static bool holds_too_much(struct packet_guard *guard)
+{
+	uint32_t count = held_p0_elements(guard);
+
+	return count >= MAX_WAITING_ELEMENTS ||
+	       guard->arrivals - element_of_age(guard, count)->arrival > MAX_WAITING_ELEMENTS;
+}
+
 static void commit(struct packet_guard *guard, uint32_t count)
 {
 	guard->depth -= MIN(count, guard->depth);
-	guard->can_cancel = MIN(guard->can_cancel, guard->depth - MIN(guard->unseen, guard->depth));
+	guard->can_cancel = MIN(guard->can_cancel, held_p0_elements(guard));
 }
 
 static void hold(struct packet_guard *guard, bool is_atom)
 {
-	guard->can_correct[++guard->newest % ELEMENTS_REMEMBERED] = is_atom;
-	guard->can_cancel = MIN(guard->can_cancel + 1, ELEMENTS_REMEMBERED);
+	guard->arrivals += is_atom;
+	guard->newest++;
+	*element_of_age(guard, 0) = (struct p0_element){ guard->arrivals, is_atom };
+	guard->can_cancel++;
 	if (++guard->depth > guard->features.max_speculation)
 		commit(guard, 1);
 }
@@ -36,7 +64,7 @@ static bool cancel(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
 	guard->can_cancel -= packet->cancel_elements;
 	guard->newest -= packet->cancel_elements;
 	return packet->type == ETM4_PKT_I_CANCEL_F1 ||
-	       (guard->can_cancel && guard->can_correct[guard->newest % ELEMENTS_REMEMBERED]);
+	       (guard->can_cancel && element_of_age(guard, 0)->can_correct);
 }
 
 static bool start(struct packet_guard *guard, const ocsd_etmv4_i_pkt *trace_info)
@@ -45,6 +73,7 @@ static bool start(struct packet_guard *guard, const ocsd_etmv4_i_pkt *trace_info
 		trace_info->pkt_valid.bits.spec_depth_valid ? trace_info->curr_spec_depth : 0;
 	guard->unseen = guard->depth;
 	guard->can_cancel = 0;
+	element_of_age(guard, 0)->arrival = guard->arrivals;
 	if (guard->depth > guard->features.max_speculation)
 		return false;
 	guard->phase = DECODES;
@@ -67,14 +96,13 @@ static bool follow_element(struct packet_guard *guard, const ocsd_etmv4_i_pkt *p
 		 (packet->type == ETE_PKT_I_TRANS_ST && guard->features.transaction_start_is_p0))
 		hold(guard, false);
 	else if (is_address(packet) && OCSD_VER_NUM < FIRST_TO_CORRECT_PAST_AN_ADDRESS)
-		guard->can_correct[guard->newest % ELEMENTS_REMEMBERED] = false;
+		element_of_age(guard, 0)->can_correct = false;
 	/* The decoder commits a source address as an element, but does not cancel it as one. */
 	if (is_between(packet, ETE_PKT_I_SRC_ADDR_MATCH, ETE_PKT_I_SRC_ADDR_L_64IS1))
 		guard->can_cancel = 0;
 	return true;
 }
 
-/* Returns false if the decoder must not get it. */
 static bool follow(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
 {
 	if (guard->phase == AWAITS_SYNC) {
@@ -89,10 +117,16 @@ static bool follow(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
 		guard->phase = DECODES;
 		hold(guard, false);
 	} else {
-		return packet->type == ETM4_PKT_I_CTXT || packet->type == ETM4_PKT_I_IGNORE ||
-		       packet->type == ETM4_PKT_I_ASYNC || packet->type == ETM4_PKT_I_TRACE_INFO;
+		return packet->type == ETM4_PKT_I_CTXT || is_no_element(packet);
 	}
 	return true;
+}
+
+/* Returns false if the decoder must not get it. */
+static bool admit(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
+{
+	guard->arrivals += !is_no_element(packet) && !packet->atom.num;
+	return follow(guard, packet) && (guard->phase < DECODES || !holds_too_much(guard));
 }
 
 void packet_guard_check(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
@@ -103,6 +137,6 @@ void packet_guard_check(const void *context, ocsd_datapath_op_t operation, ocsd_
 	(void)index, (void)size, (void)bytes;
 	if (operation == OCSD_OP_RESET)
 		guard->phase = AWAITS_SYNC;
-	else if (operation == OCSD_OP_DATA && !follow(guard, packet))
+	else if (operation == OCSD_OP_DATA && !admit(guard, packet))
 		((ocsd_etmv4_i_pkt *)packet)->type = ETM4_PKT_I_RESERVED;
 }

@@ -1,16 +1,15 @@
 /*
  * OpenCSD's ETMv4 and ETE decoder trusts the order of packets. It crashes if an exception is
- * committed before its address has come, or if a correction finds nothing to correct. This follows
- * what the decoder holds, and marks such a packet as reserved before the decoder gets it.
+ * committed before its address has come, or if a correction finds nothing to correct. It holds any
+ * number of elements until a commit, which then takes their square in time. This follows what the
+ * decoder holds, and marks such a packet as reserved before the decoder gets it.
  */
 #ifndef DECODE_ENGINE_OPENCSD_PACKET_GUARD_H
 #define DECODE_ENGINE_OPENCSD_PACKET_GUARD_H
 
 #include <opencsd/c_api/opencsd_c_api.h>
 
-#include "decode/engine/native/features.h"
-
-#define ELEMENTS_REMEMBERED 256
+#include "decode/engine/native/speculation.h"
 
 /* Set the first field. */
 struct packet_guard {
@@ -25,8 +24,12 @@ struct packet_guard {
 	uint32_t depth;	     /* of speculation */
 	uint32_t unseen;     /* how much of that was before the sync point */
 	uint32_t can_cancel; /* how many of the newest elements */
+	uint32_t arrivals;   /* counts atoms, and other packets that the decoder holds */
 	uint32_t newest;
-	bool can_correct[ELEMENTS_REMEMBERED]; /* a ring */
+	struct p0_element {
+		uint32_t arrival;
+		bool can_correct;
+	} ring[MAX_WAITING_ELEMENTS];
 };
 
 /* A packet monitor, whose context is the guard. */
