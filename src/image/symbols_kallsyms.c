@@ -9,11 +9,10 @@
 static bool parse_line(char *line, struct symbol *symbol)
 {
 	char *rest;
-	const char *address = strtok_r(line, " \t\r", &rest),
-		   *type = strtok_r(NULL, " \t\r", &rest);
+	const char *address = strtok_r(line, " \t", &rest), *type = strtok_r(NULL, " \t", &rest);
 
-	symbol->name = strtok_r(NULL, " \t\r", &rest);
-	symbol->module = strtok_r(NULL, " \t\r[]", &rest);
+	symbol->name = strtok_r(NULL, " \t", &rest);
+	symbol->module = strtok_r(NULL, " \t[]", &rest);
 	if (!symbol->name || symbol->name[0] == '$' || !parse_hex(address, &symbol->start))
 		return false;
 	symbol->end = symbol->start + MIN(LONGEST_GUESS, UINT64_MAX - symbol->start);
@@ -32,7 +31,7 @@ bool symbols_read_kallsyms(struct arena *arena, struct file_map text, struct sym
 	while (rest) {
 		struct candidate candidate = { 0 };
 
-		if (parse_line(strsep(&rest, "\n"), &candidate.symbol) &&
+		if (parse_line(strsep(&rest, "\r\n"), &candidate.symbol) &&
 		    !vector_push(&found.arena, &found.list, candidate))
 			return false;
 	}

@@ -284,14 +284,21 @@ def test_fork_keeps_the_mappings_and_exec_drops_them(cskit, program, tmp_path):
         ("workload", "counters"), ("other", None)]
 
 
-def test_kernel_symbols_follow_kaslr(cskit, tmp_path):
+KALLSYMS = "ffff800000000000 T _text\nffff800000000100 T tick\nffff800000002000 D jiffies\n"
+
+
+def in_moved_kernel():
     text, recording = 0xFFFFA00000000000, Recording()
     recording.map(b"[kernel.kallsyms]_text", text, 1 << 24, text, pid=0xFFFFFFFF)
     recording.sample([Access(text + 0x108, text + 0x2010)])
-    (tmp_path / "kallsyms").write_text(
-        "ffff800000000000 T _text\nffff800000000100 T tick\nffff800000002000 D jiffies\n")
+    return recording
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_kernel_symbols_follow_kaslr(cskit, tmp_path, line_end):
+    (tmp_path / "kallsyms").write_text(KALLSYMS, newline=line_end)
     sample, = samples_of(cskit, "--kallsyms", tmp_path / "kallsyms",
-                         recording.save(tmp_path / "data"))
+                         in_moved_kernel().save(tmp_path / "data"))
 
     assert (sample["code"], sample["data"], sample["data_offset"]) == ("tick", "jiffies", 16)
 
