@@ -303,6 +303,14 @@ def test_kernel_symbols_follow_kaslr(cskit, tmp_path, line_end):
     assert (sample["code"], sample["data"], sample["data_offset"]) == ("tick", "jiffies", 16)
 
 
+def test_kallsyms_that_cannot_be_placed_is_not_dropped_silently(cskit, tmp_path):
+    (tmp_path / "kallsyms").write_text(KALLSYMS.partition("\n")[2])
+    result = cskit("mem", "report", "--kallsyms", tmp_path / "kallsyms",
+                   in_moved_kernel().save(tmp_path / "data"))
+
+    assert result.returncode == 0 and "kallsyms is not used: it lacks _text" in result.stderr
+
+
 def test_hostile_name_stays_text(cskit, program, tmp_path):
     name, copy = b'=a",\x1b[2J\n', shutil.copy(program.path, tmp_path / "workload")
     copy.write_bytes(copy.read_bytes().replace(b"hot_array", name))

@@ -90,6 +90,11 @@ static void seek_symbols(struct kernel_names *kernel, struct image_library *libr
 
 	if (adopt(kernel, kernel->kallsyms, true))
 		return;
+	if (kernel->kallsyms)
+		library_warn(
+			library,
+			"%s is not used: it lacks %s, by which the recording places the kernel",
+			kernel->kallsyms->path, kernel->anchor);
 	if (library->nearby &&
 	    text_format(path, sizeof(path), "%s/kcore_dir/kallsyms", library->nearby) &&
 	    adopt_list(kernel, library, path, true))
