@@ -170,17 +170,25 @@ static void try_given(struct search *search)
 	}
 }
 
-static void try_cache(struct search *search, const char *file)
+bool build_id_cache_path(const char *build_id, const char *file, char *path, size_t size)
 {
 	const char *cache = secure_getenv("PERF_BUILDID_DIR"), *home = secure_getenv("HOME");
-	const char *id = search->build_id;
 
-	if (!is_plain_id(id) || (!cache && !home))
-		return;
+	return is_plain_id(build_id) && (cache || home) &&
+	       text_format(path, size, "%s%s/.build-id/%.2s/%s%s%s", cache ? cache : home,
+			   cache ? "" : "/.debug", build_id, build_id + 2, file[0] ? "/" : "",
+			   file);
+}
+
+static void try_cache(struct search *search, const char *file)
+{
+	char path[PATH_MAX];
+
+	if (build_id_cache_path(search->build_id, file, path, sizeof(path)))
+		try_file(search, "%s", path);
 	/* An old perf kept the file itself where a new one has a folder. */
-	for (int is_old = 0; is_old < 2; is_old++)
-		try_file(search, "%s%s/.build-id/%.2s/%s%s%s", cache ? cache : home,
-			 cache ? "" : "/.debug", id, id + 2, is_old ? "" : "/", is_old ? "" : file);
+	if (build_id_cache_path(search->build_id, "", path, sizeof(path)))
+		try_file(search, "%s", path);
 }
 
 static void try_roots(struct search *search)

@@ -46,6 +46,8 @@ int library_map_file(struct image_library *library, const char *path, struct fil
 
 /* Another file of the same build that may have more symbols and lines; empty if there is none. */
 struct file_map library_find_debug_file(struct image_library *library, const struct image *image);
+/* Where perf's cache has @file, such as "elf", of @build_id. False if that is NULL or unfit. */
+bool build_id_cache_path(const char *build_id, const char *file, char *path, size_t size);
 /* Older tools pad a short ID with zeros. */
 bool build_ids_match(const char *one, const char *other);
 

@@ -311,6 +311,17 @@ def test_kallsyms_that_cannot_be_placed_is_not_dropped_silently(cskit, tmp_path)
     assert result.returncode == 0 and "kallsyms is not used: it lacks _text" in result.stderr
 
 
+def test_kernel_symbols_come_from_the_cache_that_perf_was_told_to_use(cskit, tmp_path, monkeypatch):
+    recording, entry = in_moved_kernel(), tmp_path / ".build-id/ab" / ("ab" * 19)
+    recording.records.insert(0, struct.pack("<IHHi24s20s", 67, 0, 56, -1, b"\xab" * 20,
+                                            b"[kernel.kallsyms]"))
+    entry.mkdir(parents=True)
+    (entry / "kallsyms").write_text(KALLSYMS)
+    monkeypatch.setenv("PERF_BUILDID_DIR", str(tmp_path))
+
+    assert samples_of(cskit, recording.save(tmp_path / "data"))[0]["code"] == "tick"
+
+
 def test_hostile_name_stays_text(cskit, program, tmp_path):
     name, copy = b'=a",\x1b[2J\n', shutil.copy(program.path, tmp_path / "workload")
     copy.write_bytes(copy.read_bytes().replace(b"hot_array", name))

@@ -85,7 +85,7 @@ static bool is_this_kernels(const char *build_id)
 
 static void seek_symbols(struct kernel_names *kernel, struct image_library *library)
 {
-	const char *id = kernel->object.build_id, *home = secure_getenv("HOME");
+	const char *id = kernel->object.build_id;
 	char path[PATH_MAX];
 
 	if (adopt(kernel, kernel->kallsyms, true))
@@ -101,9 +101,7 @@ static void seek_symbols(struct kernel_names *kernel, struct image_library *libr
 		return;
 	if (adopt(kernel, library_find(library, "vmlinux", id), true))
 		return;
-	if (id && strlen(id) > 2 && home &&
-	    text_format(path, sizeof(path), "%s/.debug/.build-id/%.2s/%s/kallsyms", home, id,
-			id + 2) &&
+	if (build_id_cache_path(id, "kallsyms", path, sizeof(path)) &&
 	    adopt_list(kernel, library, path, true))
 		return;
 	if (id ? is_this_kernels(id) : kernel->is_running || kernel->anchor_address)
