@@ -43,9 +43,16 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(left, right);
 }
 
+/* libdw has already put @folder before the files that lie right in it. It too can be relative. */
+static bool lacks_folder(const char *source, const char *folder)
+{
+	return folder && folder[0] && source[0] != '/' &&
+	       !(text_starts_with(source, folder) && source[strlen(folder)] == '/');
+}
+
 static const char *file_named(struct line_reader *reader, const char *source)
 {
-	bool is_relative = source[0] != '/' && reader->folder;
+	bool is_relative = lacks_folder(source, reader->folder);
 	AUTO_FREE char *path = NULL;
 	const char **found;
 

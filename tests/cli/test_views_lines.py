@@ -1,6 +1,7 @@
 """Line tables that mislead: what a compiler or a linker leaves beside the rows of real code."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -16,6 +17,12 @@ def function(name, section, lines, last_row=""):
             f".loc 1 {lines[-1]}\nb {name}\n{last_row}\n")
 
 
+def lap_at_entry(program):
+    file = PerfFile()
+    file.trace(laps(1, address=int.from_bytes(program.read_bytes()[24:32], "little")))
+    return file.as_pipe()
+
+
 @pytest.fixture
 def lines_of(cskit, tmp_path):
     """Links @units, and profiles a lap of the function `traced`."""
@@ -26,11 +33,8 @@ def lines_of(cskit, tmp_path):
         subprocess.run(["aarch64-linux-gnu-gcc", "-Wa,--gdwarf-4", "-nostdlib", "-static",
                         "-Wl,-e,traced", *options, "-o", "app", *(f"{name}.s" for name in units)],
                        cwd=tmp_path, check=True)
-        entry = int.from_bytes((tmp_path / "app").read_bytes()[24:32], "little")
-        file = PerfFile()
-        file.trace(laps(1, address=entry))
         result = cskit("decode", "--view", "profile", "--by", "line", "--json", "--image", "app",
-                       "-", stdin=file.as_pipe(), cwd=tmp_path)
+                       "-", stdin=lap_at_entry(tmp_path / "app"), cwd=tmp_path)
         return ({(row["file"] and row["file"].rpartition("/")[2], row["line"])
                  for row in json.loads(result.stdout)["rows"]}, result.stderr)
 
@@ -53,3 +57,19 @@ def test_code_that_the_linker_dropped_lends_no_lines(lines_of):
 
     assert rows == {(None, None)} and "the linker dropped" in message
     assert lines_of(units, "-Wl,--gc-sections") == ({("own.c", 10), ("own.c", 11)}, "")
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_paths_of_a_reproducible_build_have_their_folder_once(cskit, tmp_path, version):
+    folder = tmp_path / "lib"
+    (folder / "inc").mkdir(parents=True)
+    (folder / "inc/idle.h").write_text('static void idle(void) { asm("nop"); }')
+    (folder / "app.c").write_text(
+        '#include "inc/idle.h"\nvoid traced(void) { for (;;) { idle(); asm("nop"); } }')
+    subprocess.run(["aarch64-linux-gnu-gcc", "-O1", f"-gdwarf-{version}", "-nostdlib", "-static",
+                    f"-ffile-prefix-map={tmp_path}=.", "-Wl,-e,traced", "-o", "app", "app.c"],
+                   cwd=folder, check=True)
+    result = cskit("export", "--to", "lcov", "--image", folder / "app", "-",
+                   stdin=lap_at_entry(folder / "app"))
+
+    assert re.findall("SF:(.*)", result.stdout) == ["./lib/app.c", "./lib/inc/idle.h"]
