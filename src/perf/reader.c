@@ -4,7 +4,6 @@
 
 #include "common/number.h"
 
-#define PIPE_HEADER_SIZE 16
 #define FEATURE_COUNT 256
 #define WINDOW_SIZE (256 * KIB)
 /* A file may unpack to this many times its size, and a little. perf's own reach about 20. */
@@ -83,9 +82,9 @@ int perf_reader_open(struct perf_reader *reader, struct file_map data, bool is_c
 		return error_set(error, -ENOTSUP, NULL, "it was recorded on a big-endian machine");
 	memcpy(&header, data.data, MIN(data.size, sizeof(header)));
 	reader->is_complete = is_complete;
-	reader->is_pipe = header.size == PIPE_HEADER_SIZE;
+	reader->is_pipe = header.size == PERF_PIPE_HEADER_SIZE;
 	if (reader->is_pipe)
-		header.data = (struct section){ PIPE_HEADER_SIZE, UINT64_MAX };
+		header.data = (struct section){ PERF_PIPE_HEADER_SIZE, UINT64_MAX };
 	else if (data.size < sizeof(header) || !is_complete)
 		return error_set(error, -EINVAL, is_complete ? NULL : "use 'perf record -o -'",
 				 is_complete ? "it ends within its header"

@@ -8,6 +8,7 @@
 
 #define PERF_MAGIC "PERFILE2"
 #define PERF_MAGIC_REVERSED "2ELIFREP"
+#define PERF_PIPE_HEADER_SIZE 16
 
 /* All zeros has not been opened. */
 struct perf_reader {

@@ -9,7 +9,6 @@
 #include "mem/input/records.h"
 
 #define READ_SIZE (256 * KIB)
-#define PIPE_HEADER_SIZE 16
 #define BARE_BYTES_TO_JUDGE (4 * KIB)
 
 enum recording_format {
@@ -240,8 +239,8 @@ static int recognise(struct mem_recording *recording, struct file_map *data, boo
 
 	if (perf_data_is_recognised(*data)) {
 		/* A file that comes through a pipe has its build IDs at the end. */
-		if (!is_complete &&
-		    (!TAKE_FIELD(&start, magic_and_size) || magic_and_size[1] != PIPE_HEADER_SIZE))
+		if (!is_complete && (!TAKE_FIELD(&start, magic_and_size) ||
+				     magic_and_size[1] != PERF_PIPE_HEADER_SIZE))
 			return 0;
 		if (perf_reader_open(&recording->reader, *data, is_complete, error) < 0)
 			return error->code;

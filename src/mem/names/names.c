@@ -5,8 +5,7 @@
 #include "common/error.h"
 #include "common/number.h"
 #include "common/text.h"
-
-#define KERNEL_MAP "[kernel.kallsyms]"
+#include "perf/facts.h"
 
 static int compare_objects(const void *left, const void *right)
 {
@@ -76,11 +75,12 @@ static void take_kernel_map(struct mem_names *names, const struct task_event *ma
 	struct kernel_names *kernel = &names->kernel;
 	const struct mem_object *object;
 
-	if (!text_starts_with(map->name, KERNEL_MAP))
+	if (!text_starts_with(map->name, PERF_KERNEL_NAME))
 		return;
-	object = intern(names, KERNEL_MAP, build_id);
+	object = intern(names, PERF_KERNEL_NAME, build_id);
 	kernel->object.build_id = object ? object->build_id : NULL;
-	text_format(kernel->anchor, sizeof(kernel->anchor), "%s", map->name + strlen(KERNEL_MAP));
+	text_format(kernel->anchor, sizeof(kernel->anchor), "%s",
+		    map->name + strlen(PERF_KERNEL_NAME));
 	if (kernel->anchor[0] && map->address)
 		kernel->anchor_address = map->offset ? map->offset : map->address;
 }
