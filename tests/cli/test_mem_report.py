@@ -407,6 +407,14 @@ def test_page_faults_that_perf_has_recorded(cskit, tmp_path, options):
     assert len(hot) >= 16 and {sample["code"] for sample in hot} == {"walk"}
 
 
+def test_recording_in_several_files_is_not_called_empty(cskit, tmp_path):
+    Recording().save(tmp_path / "data")
+    (tmp_path / "data.0").touch()
+    result = cskit("mem", "report", tmp_path)
+
+    assert result.returncode == 3 and "spread over several files" in result.stderr
+
+
 def test_samples_without_addresses_are_explained(cskit, tmp_path):
     require_perf_events()
     subprocess.run(["perf", "record", "-N", "-e", "page-faults:u", "-c1", "-o", tmp_path / "data",

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include "common/number.h"
@@ -63,6 +64,14 @@ static int open_standard_input(struct mem_recording *recording)
 	return recording->fd < 0 ? negative_errno() : 0;
 }
 
+/* "perf record --threads" leaves no sample in its folder's "data". */
+static bool is_in_several_files(const char *folder)
+{
+	char path[PATH_MAX];
+
+	return text_format(path, sizeof(path), "%s/data.0", folder) && access(path, F_OK) == 0;
+}
+
 struct mem_recording *mem_recording_open(const char *path, struct sampler *sampler,
 					 struct cskit_error *error)
 {
@@ -75,6 +84,13 @@ struct mem_recording *mem_recording_open(const char *path, struct sampler *sampl
 	recording->sampler = sampler;
 	recording->title = is_stdin ? "standard input" : path;
 	recording->fd = -1;
+	if (!is_stdin && is_in_several_files(path)) {
+		error_set(
+			error, -ENOTSUP,
+			"join them with 'perf inject -i FOLDER -o NEW', or record without --threads",
+			"%s: its samples are spread over several files", path);
+		return NULL;
+	}
 	ret = is_stdin ? open_standard_input(recording) : open_path(recording, path);
 	if (ret == -EISDIR) {
 		error_set(error, ret,
