@@ -163,6 +163,14 @@ def test_filters_and_order(cskit, known, accesses):
     assert cskit("mem", "report", "--pid", 1, known).returncode == 1
 
 
+def test_rows_that_are_equally_slow_go_by_share(cskit, tmp_path):
+    recording = Recording()
+    recording.sample([Access(4, HEAP), Access(8, HEAP), Access(8, HEAP)])
+    report = report_of(cskit, "--sort", "pc", "--order", "p99", recording.save(tmp_path / "data"))
+
+    assert [row["samples"] for row in report["rows"]] == [2, 1]
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_file_and_pipe_agree(cskit, program, accesses, known, tmp_path, version):
     recording = record(program, accesses, version=version)

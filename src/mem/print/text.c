@@ -119,7 +119,7 @@ static bool print_accesses(const struct shared_line *line, uint64_t line_size, F
 	ranking_sort(&ranking);
 	ranking.count = shown;
 	vector_foreach(ranked, &ranking)
-		ranked->score = 0;
+		ranked->score = ranked->share = 0;
 	ranking_sort(&ranking);
 	fputs("   Offset  CPU  Thread     Loads    Stores\n", out);
 	vector_foreach(ranked, &ranking)

@@ -149,25 +149,32 @@ const char *row_order_name(enum row_order order)
 	return names[order];
 }
 
-struct ranked rank(const void *item, const struct stats *stats, enum row_order order)
+static double score_of(const struct stats *stats, enum row_order order)
 {
 	switch (order) {
 	case ORDER_LATENCY:
-		return (struct ranked){ stats->total_latency, item };
+		return stats->total_latency;
 	case ORDER_MEAN:
-		return (struct ranked){ stats_mean(stats), item };
+		return stats_mean(stats);
 	case ORDER_TAIL:
-		return (struct ranked){ stats_percentile(stats, TAIL_PERCENT), item };
+		return stats_percentile(stats, TAIL_PERCENT);
 	default:
-		return (struct ranked){ stats->events, item };
+		return stats->events;
 	}
+}
+
+struct ranked rank(const void *item, const struct stats *stats, enum row_order order)
+{
+	return (struct ranked){ score_of(stats, order), stats->events, item };
 }
 
 static int compare_ranked(const void *left, const void *right)
 {
 	const struct ranked *a = left, *b = right;
 
-	return a->score != b->score ? COMPARE(b->score, a->score) : COMPARE(a->item, b->item);
+	if (a->score != b->score)
+		return COMPARE(b->score, a->score);
+	return a->share != b->share ? COMPARE(b->share, a->share) : COMPARE(a->item, b->item);
 }
 
 void ranking_sort(struct ranking *ranking)

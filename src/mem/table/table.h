@@ -39,11 +39,11 @@ enum row_order {
 const char *row_order_name(enum row_order order);
 
 struct ranked {
-	double score;
+	double score, share;
 	const void *item;
 };
 
-/* The highest score first, and equals in the order in which their items lie in memory. */
+/* The highest score first, then the highest share, then as the items lie in memory. */
 struct ranking {
 	struct ranked *items;
 	size_t count;
