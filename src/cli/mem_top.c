@@ -49,12 +49,16 @@ static enum exit_status settle_arguments(const struct cli_call *call)
 {
 	struct top_arguments *arguments = call->arguments;
 	bool has_pid = arguments->common.filter.pid;
+	struct cskit_error error;
 
 	if (names_stdin(call) && (arguments->event || arguments->period || arguments->all))
 		return usage_error(call->command,
 				   "--event, --period and --all do not go with standard input");
 	if (!names_stdin(call) && has_pid + arguments->all + (call->operand_count > 0) > 1)
 		return usage_error(call->command, "give only one of --pid, --all and a command");
+	if (arguments->event &&
+	    live_event_check(arguments->event, &arguments->common.filter, &error) < 0)
+		return usage_error(call->command, "%s", error.cause);
 	arguments->interval_ms = arguments->interval_ms ? arguments->interval_ms : INTERVAL_MS;
 	arguments->half_life_ms = arguments->half_life_ms ? arguments->half_life_ms : HALF_LIFE_MS;
 	return mem_settle_arguments(call, &arguments->common);

@@ -198,12 +198,14 @@ def test_spe_from_a_pipe_fades_and_shows_losses():
 
 
 @pytest.mark.parametrize("arguments, status, says", [
-    (["-e", "no-such-event", "true"], 3, "there is no event 'no-such-event'"),
+    (["-e", "no-such-event", "true"], 2, "there is no event 'no-such-event'"),
+    (["-e", "page-faults:x", "true"], 2, "flags are u, k and p, not 'x'"),
+    (["-e", "absent//", "true"], 3, "there is no PMU 'absent'"),
     (["-e", "software/colour=1/", "true"], 3, "software does not take 'colour=1'"),
     ([*FAULTS, "/nonexistent"], 3, "cannot run /nonexistent"),
     ([*FAULTS, "--pid", 2**31 - 1], 3, "there is no process"),
     ([*FAULTS, "--cpu", 4095], 3, "none of those CPUs"),
-    ([*FAULTS, "--loads", "true"], 3, "does not tell loads from stores"),
+    ([*FAULTS, "--loads", "true"], 2, "does not tell loads from stores"),
     (["--pid", 1, "true"], 2, "only one of"),
 ])
 def test_refusals(cskit, workload, arguments, status, says):

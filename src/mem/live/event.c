@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "mem/input/spe.h"
 
+#define SOFTWARE_PMU "software"
 #define SPE_PMU "arm_spe"
 #define SPE_PERIOD 4096
 #define SPE_LEAST_PERIOD 256
@@ -31,14 +32,11 @@ static struct event_name split_name(char *text)
 	return parts;
 }
 
-static int take_flags(struct live_event *event, const char *flags, struct cskit_error *error)
+static void take_flags(struct live_event *event, const char *flags)
 {
 	struct perf_event_attr *attr = &event->attributes.attr;
 	unsigned int precision = 0;
 
-	if (flags[strspn(flags, "ukp")])
-		return error_set(error, -EINVAL, "use u, k or p",
-				 "'%s' is not a known list of flags for an event", flags);
 	event->names_privilege = strpbrk(flags, "uk");
 	attr->exclude_user = event->names_privilege && !strchr(flags, 'u');
 	attr->exclude_kernel = event->names_privilege && !strchr(flags, 'k');
@@ -49,7 +47,6 @@ static int take_flags(struct live_event *event, const char *flags, struct cskit_
 	if (!precision && !event->is_spe && attr->type != PERF_TYPE_SOFTWARE)
 		precision = MOST_PRECISE;
 	attr->precise_ip = MIN(precision, MOST_PRECISE) & 3;
-	return 0;
 }
 
 static bool open_pmu(struct live_event *event, const char *pmu)
@@ -113,10 +110,9 @@ static int plan_spe_pmus(struct live_events *events, const struct live_request *
 		if ((!text_equal(name.name, SPE_PMU) && !text_equal(name.name, pmu)) ||
 		    !open_pmu(event, pmu))
 			continue;
-		if (plan_spe(event, request, error) < 0 ||
-		    take_terms(event, name.terms, error) < 0 ||
-		    take_flags(event, name.flags, error) < 0)
+		if (plan_spe(event, request, error) < 0 || take_terms(event, name.terms, error) < 0)
 			return error->code;
+		take_flags(event, name.flags);
 		events->count++;
 	}
 	return events->count ? 0
@@ -128,24 +124,49 @@ static int plan_sampling(struct live_event *event, const struct live_request *re
 			 struct event_name name, struct cskit_error *error)
 {
 	struct perf_event_attr *attr = &event->attributes.attr;
-	const struct mem_filter *filter = &request->filter;
 
-	if (name.terms ? !open_pmu(event, name.name) : !perf_event_by_name(name.name, attr))
-		return error_set(error, -EINVAL,
-				 "page-faults, rNNN, or PMU/TERMS/ as in cpu/mem-loads,ldlat=30/",
-				 "there is no %s '%s'", name.terms ? "PMU" : "event", name.name);
-	if (take_terms(event, name.terms, error) < 0 || take_flags(event, name.flags, error) < 0)
+	if (!name.terms)
+		perf_event_by_name(name.name, attr);
+	else if (!open_pmu(event, name.name))
+		return error_set(error, -EINVAL, "ls " PMU_FOLDER, "there is no PMU '%s'",
+				 name.name);
+	if (take_terms(event, name.terms, error) < 0)
 		return error->code;
-	if (attr->type == PERF_TYPE_SOFTWARE &&
-	    (filter->loads != filter->stores || filter->min_latency))
-		return error_set(error, -EINVAL, "leave out --loads, --stores and --min-latency",
-				 "%s has no latency, and does not tell loads from stores",
-				 request->event);
+	take_flags(event, name.flags);
 	attr->sample_type =
 		PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
 	attr->sample_period = request->period			 ? request->period
 			      : attr->type == PERF_TYPE_SOFTWARE ? 1
 								 : HARDWARE_PERIOD;
+	return 0;
+}
+
+int live_event_check(const char *event, const struct mem_filter *filter, struct cskit_error *error)
+{
+	AUTO_FREE char *text = strdup(event);
+	struct perf_event_attr attr = { 0 };
+	struct event_name name;
+
+	if (!text)
+		return error_no_memory(error);
+	name = split_name(text);
+	if (name.flags[strspn(name.flags, "ukp")])
+		return error_set(error, -EINVAL, NULL, "an event's flags are u, k and p, not '%s'",
+				 name.flags);
+	if (!name.terms && !text_starts_with(name.name, SPE_PMU) &&
+	    !perf_event_by_name(name.name, &attr))
+		return error_set(
+			error, -EINVAL, NULL,
+			"there is no event '%s'; give page-faults, rNNN, or PMU/TERMS/ as in "
+			"cpu/mem-loads,ldlat=30/",
+			name.name);
+	if ((attr.type == PERF_TYPE_SOFTWARE || text_equal(name.name, SOFTWARE_PMU)) &&
+	    (filter->loads != filter->stores || filter->min_latency))
+		return error_set(
+			error, -EINVAL, NULL,
+			"%s has no latency, and does not tell loads from stores; leave out "
+			"--loads, --stores and --min-latency",
+			event);
 	return 0;
 }
 

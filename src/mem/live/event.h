@@ -29,6 +29,8 @@ struct live_events {
 	size_t count;
 };
 
+/* Gives -EINVAL for what no machine could do. A request's event must have passed this. */
+int live_event_check(const char *event, const struct mem_filter *filter, struct cskit_error *error);
 /* Gives -ENODEV, and only then, if it wants SPE and this machine has none. */
 int live_events_plan(struct live_events *events, const struct live_request *request,
 		     struct cskit_error *error);
