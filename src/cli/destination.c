@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "common/cleanup.h"
@@ -11,6 +12,30 @@
 #include "common/text.h"
 
 #define SNIFFED_SIZE (4 * KIB)
+
+/* For the signal handler. NULL if there is none. */
+static const char *volatile draft_path;
+
+static void remove_draft_and_end(int number)
+{
+	if (draft_path)
+		unlink(draft_path);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void remove_on_signals(const struct draft *draft)
+{
+	static const int numbers[] = {
+		SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU, SIGXFSZ
+	};
+
+	draft_path = draft->path;
+	array_foreach(number, numbers) {
+		if (signal(*number, remove_draft_and_end) == SIG_IGN)
+			signal(*number, SIG_IGN);
+	}
+}
 
 static bool is_one_of(const struct stat *file, char *const *paths)
 {
@@ -64,6 +89,7 @@ static int open_draft(struct destination *destination, mode_t mode, struct cskit
 	int fd = draft_open(&destination->draft, destination->path);
 
 	if (fd == 0) {
+		remove_on_signals(&destination->draft);
 		fchmod(destination->draft.fd, mode);
 		fd = fcntl(destination->draft.fd, F_DUPFD_CLOEXEC, 0);
 		fd = fd < 0 ? negative_errno() : fd;
@@ -113,6 +139,7 @@ void destination_clear(struct destination *destination)
 	if (destination->path && destination->out)
 		fclose(destination->out);
 	draft_clear(&destination->draft);
+	draft_path = NULL;
 }
 
 static bool is_empty_folder(const char *path)

@@ -6,7 +6,7 @@
 
 #include "common/files/output_path.h"
 
-/* Start with all zeros. */
+/* Start with all zeros. Only one can be open, since a fatal signal removes its draft. */
 struct destination {
 	FILE *out;
 	const char *path;

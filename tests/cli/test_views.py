@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import signal
+import subprocess
 from collections import Counter
 
 import pytest
@@ -219,6 +221,24 @@ def test_export_replaces_its_own_file_only_if_it_succeeds(cskit, tmp_path):
     assert file.read_text() == "old"
     assert cskit("export", "--to", "folded", "-o", file, SAMPLE, SAMPLE).returncode == 0
     assert sum(int(line.split()[1]) for line in file.read_text().splitlines()) == 2 * INSTRUCTIONS
+
+
+@pytest.mark.parametrize("number, action", [
+    (signal.SIGINT, signal.SIG_DFL), (signal.SIGTERM, signal.SIG_DFL),
+    (signal.SIGHUP, signal.SIG_DFL), (signal.SIGHUP, signal.SIG_IGN)])
+def test_interrupted_export_leaves_no_draft(tmp_path, number, action):
+    (file := tmp_path / "out").write_text("old")
+    with subprocess.Popen([BUILD / "cskit", "export", "--to", "folded", "-o", file, SAMPLE, "-"],
+                          stdin=subprocess.PIPE, stderr=subprocess.DEVNULL,
+                          preexec_fn=lambda: signal.signal(number, action)) as export:
+        export.stdin.write(bytes(2 << 20))  # more than a pipe holds, so it has begun to read
+        export.stdin.flush()
+        assert len(os.listdir(tmp_path)) == 2
+        export.send_signal(number)
+
+    assert os.listdir(tmp_path) == ["out"]
+    assert (export.returncode, file.read_text() == "old") == (
+        (0, False) if action == signal.SIG_IGN else (-number, True))
 
 
 def test_an_empty_trace_among_others_is_passed_over(cskit, system):
