@@ -76,7 +76,7 @@ static int draw(struct top *top, struct cskit_error *error)
 	if (!out)
 		return error_no_memory(error);
 	screen_measure(&top->screen);
-	top->view.most_rows = top->screen.rows;
+	top->view.most_rows = MIN(top->screen.rows, top->arguments->common.limit);
 	ret = mem_view_print_text(&top->view, out, error);
 	if (file_finish(out) < 0 || ret < 0)
 		return error_no_memory(error);

@@ -45,7 +45,7 @@ static int open_input(struct top *top, const struct cli_call *call, bool is_batc
 	return top->live ? 0 : error->code;
 }
 
-static enum exit_status settle_arguments(const struct cli_call *call)
+static enum exit_status settle_arguments(const struct cli_call *call, bool is_batch)
 {
 	struct top_arguments *arguments = call->arguments;
 	bool has_pid = arguments->common.filter.pid;
@@ -61,18 +61,19 @@ static enum exit_status settle_arguments(const struct cli_call *call)
 		return usage_error(call->command, "%s", error.cause);
 	arguments->interval_ms = arguments->interval_ms ? arguments->interval_ms : INTERVAL_MS;
 	arguments->half_life_ms = arguments->half_life_ms ? arguments->half_life_ms : HALF_LIFE_MS;
+	if (!is_batch && !arguments->common.limit)
+		arguments->common.limit = SIZE_MAX;
 	return mem_settle_arguments(call, &arguments->common);
 }
 
 static enum exit_status run(const struct cli_call *call)
 {
 	AUTO_CLEAR(top) top = { .arguments = call->arguments, .format = mem_format_of(call) };
+	bool is_batch = top.arguments->batch || top.format != MEM_TEXT || !screen_is_available();
 	struct cskit_error error;
-	bool is_batch;
 
-	if (settle_arguments(call) != STATUS_OK)
+	if (settle_arguments(call, is_batch) != STATUS_OK)
 		return STATUS_USAGE;
-	is_batch = top.arguments->batch || top.format != MEM_TEXT || !screen_is_available();
 	top.profile.filter = top.arguments->common.filter;
 	top.sampler = mem_new_sampler(&top.arguments->common, profile_take, &top.profile, &error);
 	if (!top.sampler || signals_hold(&top.signals, false, &error) < 0 ||

@@ -144,6 +144,11 @@ def test_stop_resize_and_end(terminal, running):
     terminal.shows(r"\Acskit mem top(.*\n){39}c:code")
 
 
+def test_screen_obeys_limit(terminal, running):
+    terminal.run(f"{TOP} -e page-faults -p {running.pid} --sort page --limit 2")
+    terminal.shows(r"Page\n.*\n.*\n\.\.\. and [\d,]+ more rows")
+
+
 def test_batch_counts_every_fault_of_a_command(cskit, workload):
     pages = (1 << 20) // os.sysconf("SC_PAGESIZE")
     last = refreshes(cskit("mem", "top", "--json", "--no-fade", *FAULTS, workload))[-1]
