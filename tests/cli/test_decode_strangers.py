@@ -18,7 +18,7 @@ from synthetic.cs_etm_files import PerfFile
 from synthetic.loops import Loop, laps, start
 
 BUFFER, CODE = "tmc_etr0.bin", "code/00-small"
-ESCAPE = "\x1b]0;x\x07"
+ESCAPE = "\x1b]0;x\x07\x7f\x9b"
 COMMANDS = [*(f"decode --view {view}" for view in
               ["summary", "packets", "ranges", "branches", "calls", "insns", "profile"]),
             "decode --view calls --json",

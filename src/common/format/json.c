@@ -112,6 +112,20 @@ void json_add_address(struct json parent, const char *key, uint64_t address)
 	json_add_string(parent, key, text);
 }
 
+/* A terminal may act on DEL and the C1 controls, which json-c leaves. This takes up to U+00BF. */
+static void put_with_controls_escaped(const char *text, FILE *out)
+{
+	for (size_t length; text[length = strcspn(text, "\x7f\xc2")];) {
+		bool is_del = text[length] == '\x7f';
+		unsigned char code = (unsigned char)text[length + !is_del];
+
+		fwrite(text, 1, length, out);
+		fprintf(out, "\\u%04x", code);
+		text += length + 1 + !is_del;
+	}
+	fputs(text, out);
+}
+
 static int write_as(const struct json_document *document, int layout, FILE *out,
 		    struct cskit_error *error)
 {
@@ -122,7 +136,8 @@ static int write_as(const struct json_document *document, int layout, FILE *out,
 						      layout | JSON_C_TO_STRING_NOSLASHESCAPE);
 	if (!text)
 		return error_no_memory(error);
-	fprintf(out, "%s\n", text);
+	put_with_controls_escaped(text, out);
+	fputc('\n', out);
 	return 0;
 }
 
