@@ -48,7 +48,7 @@ def gist_of_listed(name, text):
 
 
 def gist(packet):
-    kind, first = packet["type"], packet["fields"].partition(" ")[0]
+    kind, first = packet["type"], packet["text"].partition(" ")[0]
     if kind in ("address", "source-address", "timestamp", "cycles"):
         return kind, int(first, 0)
     return kind, first if kind == "atoms" else None

@@ -43,7 +43,7 @@ static bool print_json(const struct packet_printer *printer, const struct listed
 	json_add_count(line, "offset", packet->offset);
 	json_add_string(line, "bytes", hex);
 	json_add_string(line, "type", packet->type);
-	json_add_string(line, "fields", packet->fields);
+	json_add_string(line, "text", packet->fields);
 	return json_write_line(&document, printer->out, printer->error) == 0;
 }
 
