@@ -40,9 +40,9 @@ LAZY_LIBS := -ldw -lelf $(call if_on,ARCHIVE,-larchive) -lz $(call if_on,ZSTD,-l
 	$(call if_on,DISASM,-lcapstone) $(call if_on,OPENCSD,$(OPENCSD_LIBS))
 # A sanitizer finds the C++ runtime only as it starts, so any program that may have one links it.
 EAGER_LIBS := $(call if_on,OPENCSD,-Xlinker --no-as-needed $(OPENCSD_LIBS))
-UNPACKAGED_LIBS = -lfdt $(call if_on,STATIC,$(LAZY_LIBS)) $(call if_on,DEMANGLE,-liberty) \
-	-pthread $(LDLIBS)
-LIBS = $(PACKAGE_LIBS) $(UNPACKAGED_LIBS) $(if $(findstring -fsanitize,$(CFLAGS)),$(EAGER_LIBS))
+UNPACKAGED_LIBS = -lfdt $(call if_on,STATIC,$(LAZY_LIBS),-ldl) -pthread $(LDLIBS)
+LIBS = $(PACKAGE_LIBS) $(call if_on,DEMANGLE,-liberty) $(UNPACKAGED_LIBS) \
+	$(if $(findstring -fsanitize,$(CFLAGS)),$(EAGER_LIBS))
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc \
 	-DCSKIT_VERSION='"$(VERSION)"' $(foreach name,$(SWITCHES),-DWITH_$(name)=$($(name))) \
 	-DSTATIC_BUILD=$(STATIC) $(PACKAGE_CFLAGS)
