@@ -1,9 +1,11 @@
 /*
  * Prints how many instructions and calls each source of a trace recorded.
+ * Further arguments are options of the trace, such as "symfs=rootfs".
  *
  *	cc count-instructions.c -lcskit -o count-instructions
  *	./count-instructions examples/capture
  */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +15,11 @@
 struct counts {
 	uint64_t instructions, calls;
 };
+
+static void warn(const char *text)
+{
+	fprintf(stderr, "count-instructions: %s\n", text);
+}
 
 static void count_range(struct counts *counts, const struct cskit_range *range)
 {
@@ -29,6 +36,10 @@ static int print_source(const struct cskit_trace *trace, size_t source, struct c
 	struct counts counts = { 0 };
 	int length;
 
+	if (!cursor && error->code == -ENOTSUP) {
+		warn(error->cause);
+		return 0;
+	}
 	if (!cursor)
 		return error->code;
 	while ((length = cskit_cursor_next(cursor, &events, error)) > 0) {
@@ -44,22 +55,24 @@ static int print_source(const struct cskit_trace *trace, size_t source, struct c
 	return length;
 }
 
-int main(int argc, char **argv)
+int main(int argc, const char **argv)
 {
 	struct cskit_trace *trace;
 	struct cskit_error error;
 	int ret;
 
-	if (argc != 2) {
-		fputs("usage: count-instructions TRACE\n", stderr);
+	if (argc < 2) {
+		fputs("usage: count-instructions TRACE [OPTION...]\n", stderr);
 		return EXIT_FAILURE;
 	}
-	trace = cskit_trace_open(argv[1], &error);
+	trace = cskit_trace_open(argv[1], &argv[2], &error);
 	ret = trace ? 0 : error.code;
+	for (size_t i = 0; trace && cskit_trace_warning(trace, i); i++)
+		warn(cskit_trace_warning(trace, i));
 	for (size_t source = 0; ret == 0 && cskit_trace_source_name(trace, source); source++)
 		ret = print_source(trace, source, &error);
 	cskit_trace_free(trace);
 	if (ret < 0)
-		fprintf(stderr, "count-instructions: %s\n", error.cause);
+		warn(error.cause);
 	return ret < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -61,7 +61,7 @@ static int print_source(const struct cskit_trace *trace, size_t source, struct c
 
 static int print_trace(const char *path, struct cskit_error *error)
 {
-	struct cskit_trace *trace = cskit_trace_open(path, error);
+	struct cskit_trace *trace = cskit_trace_open(path, NULL, error);
 	int ret = trace ? 0 : error->code;
 
 	for (size_t source = 0; ret == 0 && cskit_trace_source_name(trace, source); source++)

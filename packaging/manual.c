@@ -138,6 +138,8 @@ static void print_overview(const struct cli_command *unused, FILE *out)
 	      ".TP\n.B 2\nBad usage.\n"
 	      ".TP\n.B 3\nThe job could not be done: bad input, no permission, or a full disk.\n"
 	      ".TP\n.B 77\nsmoke had nothing to test.\n"
+	      ".PP\nA closed pipe ends a report quietly, by SIGPIPE. A command that has something to\n"
+	      "put back first (capture, smoke, mem top) does that, and exits with 3.\n"
 	      ".SH SEE ALSO\n.BR libcskit (3),\n.BR perf\\-record (1),\n.BR dtc (1).\n"
 	      "The guides, and a board and a capture to try, are in\n.I @DOCDIR@\n",
 	      out);

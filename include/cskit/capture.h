@@ -1,4 +1,4 @@
-/* Tracing from within a program. It needs root, like "cskit capture". */
+/* Tracing from within a program. It needs the rights that "cskit capture" does. */
 #ifndef CSKIT_CAPTURE_H
 #define CSKIT_CAPTURE_H
 
@@ -26,8 +26,8 @@ int cskit_capture_start(struct cskit_capture *capture, struct cskit_error *error
 
 /*
  * Keeps what has been traced from being overwritten. Unlike the other calls, it is safe in a
- * signal handler and from any thread. It does nothing unless the capture is running. Do not fork
- * between this and saving: the child would hold the sink open.
+ * signal handler and from any thread. It accepts NULL, and does nothing unless the capture is
+ * running. Do not fork between this and saving: the child would hold the sink open.
  */
 void cskit_capture_freeze(struct cskit_capture *capture);
 
@@ -39,8 +39,11 @@ void cskit_capture_freeze(struct cskit_capture *capture);
  */
 int cskit_capture_save(struct cskit_capture *capture, const char *path, struct cskit_error *error);
 
-/* Accepts NULL. Drops any trace that has not been saved, and puts the board back. */
-void cskit_capture_close(struct cskit_capture *capture);
+/*
+ * Accepts NULL. Drops any trace that has not been saved, puts the board back, and frees @capture.
+ * Returns 0, or a negative errno if the board could not be put back: "cskit reset" tries again.
+ */
+int cskit_capture_close(struct cskit_capture *capture);
 
 #ifdef __cplusplus
 }

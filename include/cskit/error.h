@@ -8,7 +8,8 @@ extern "C" {
 
 /*
  * Every call that can fail takes one of these, and fills it in when it returns NULL or a
- * negative number. The library never prints and never exits.
+ * negative number. The library never prints and never exits. No pointer that it is given may be
+ * NULL, this one included, unless the call says so.
  */
 struct cskit_error {
 	int code;	  /* a negative errno */

@@ -100,7 +100,7 @@ struct cskit_message {
 /* Its size is fixed, so that batches can be plain arrays. */
 struct cskit_event {
 	uint32_t type; /* enum cskit_event_type */
-	union {
+	__extension__ union {
 		struct cskit_range range;
 		struct cskit_gap gap;
 		struct cskit_context context;
@@ -118,11 +118,20 @@ struct cskit_cursor;
 
 /*
  * Opens a capture, packed or not, another snapshot folder, a perf.data or a bare buffer. "-" is
- * standard input. Release the result with cskit_trace_free().
+ * standard input. @options is NULL, or ends with NULL. Each is one of these options of
+ * "cskit decode", without its dashes: "symfs=DIR", "image=FILE[@ADDRESS]", "vmlinux=FILE" or
+ * "engine=NAME". Release the result with cskit_trace_free().
  */
-struct cskit_trace *cskit_trace_open(const char *path, struct cskit_error *error);
+struct cskit_trace *cskit_trace_open(const char *path, const char *const *options,
+				     struct cskit_error *error);
 /* Accepts NULL. Free the trace's cursors first. */
 void cskit_trace_free(struct cskit_trace *trace);
+
+/*
+ * What was amiss in opening it, such as a file of code that is of another build. NULL once @index
+ * is past the last. The string is for people, and belongs to the trace.
+ */
+const char *cskit_trace_warning(const struct cskit_trace *trace, size_t index);
 
 /* NULL once @source is past the last one. The string belongs to the trace. */
 const char *cskit_trace_source_name(const struct cskit_trace *trace, size_t source);

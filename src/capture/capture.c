@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include "capture/output.h"
-#include "common/text.h"
 
 struct cskit_capture *capture_new(struct cskit_error *error)
 {
@@ -15,40 +14,17 @@ struct cskit_capture *capture_new(struct cskit_error *error)
 	return capture;
 }
 
-static int take_option(struct cskit_capture *capture, const char *given, struct cskit_error *error)
-{
-	char *value = arena_strdup(&capture->arena, given);
-	const char *name = strsep(&value, "="), *expected;
-
-	if (!name)
-		return error_no_memory(error);
-	for (size_t row = 0; row < TRACING_OPTION_COUNT; row++) {
-		const struct option_row *option = &capture_options[row];
-
-		if (!text_equal(name, option->name))
-			continue;
-		if (value ? !option->value : option_needs_value(option))
-			return error_set(error, -EINVAL, NULL, "%s %s value", name,
-					 value ? "takes no" : "needs a");
-		expected = option->parse(value, (char *)&capture->request + option->offset);
-		return expected ? error_set(error, -EINVAL, NULL, "%s takes %s, not '%s'", name,
-					    expected, value)
-				: 0;
-	}
-	return error_set(error, -EINVAL, "give one that says what to trace, without its dashes",
-			 "'%s' is not an option of a capture", name);
-}
-
 struct cskit_capture *cskit_capture_open(const char *const *options, struct cskit_error *error)
 {
+	static const struct option_table table = {
+		capture_options, TRACING_OPTION_COUNT, "a capture",
+		"give one that says what to trace, without its dashes"
+	};
 	AUTO(cskit_capture) capture = capture_new(error);
 
-	if (!capture)
+	if (!capture ||
+	    options_take(&table, options, &capture->arena, &capture->request, error) < 0)
 		return NULL;
-	for (; options && *options; options++) {
-		if (take_option(capture, *options, error) < 0)
-			return NULL;
-	}
 	capture->request.is_of_caller = !capture->request.pid;
 	if (request_check(&capture->request, error) < 0 || capture_prepare(capture, error) < 0)
 		return NULL;
@@ -70,7 +46,8 @@ void cskit_capture_freeze(struct cskit_capture *capture)
 {
 	int expected = CAPTURE_RUNNING, saved_errno = errno;
 
-	if (!atomic_compare_exchange_strong(&capture->state, &expected, CAPTURE_FREEZING))
+	if (!capture ||
+	    !atomic_compare_exchange_strong(&capture->state, &expected, CAPTURE_FREEZING))
 		return;
 	capture->backend->kind->freeze(capture->backend);
 	capture->state = CAPTURE_FROZEN;
@@ -134,14 +111,14 @@ int cskit_capture_save(struct cskit_capture *capture, const char *path, struct c
 	return stopped;
 }
 
-void cskit_capture_close(struct cskit_capture *capture)
+int cskit_capture_close(struct cskit_capture *capture)
 {
-	struct cskit_error ignored;
+	struct cskit_error error;
+	int ret;
 
 	if (!capture)
-		return;
-	if (capture->state != CAPTURE_IDLE)
-		stop(capture, NULL, &ignored);
+		return 0;
+	ret = capture->state == CAPTURE_IDLE ? 0 : stop(capture, NULL, &error);
 	if (capture->backend)
 		capture->backend->kind->free(capture->backend);
 	recording_clear(&capture->recording);
@@ -153,4 +130,5 @@ void cskit_capture_close(struct cskit_capture *capture)
 	cleanup_close(&capture->lock_fd);
 	arena_clear(&capture->arena);
 	free(capture);
+	return ret;
 }

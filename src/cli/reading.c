@@ -1,25 +1,8 @@
 #include "cli/reading.h"
 
-#include <strings.h>
-
 #include "cli/messages.h"
 #include "topology/device.h"
 #include "topology/registers.h"
-
-const char *store_engine(const char *text, void *field)
-{
-	static const char *const names[] = {
-		[ENGINE_AUTO] = "auto", [ENGINE_NATIVE] = "native", [ENGINE_OPENCSD] = "opencsd"
-	};
-
-	array_foreach(name, names) {
-		if (strcasecmp(text, *name) == 0) {
-			*(enum engine_choice *)field = (enum engine_choice)(name - names);
-			return NULL;
-		}
-	}
-	return "auto, native or opencsd";
-}
 
 const char *store_count(const char *text, void *field)
 {

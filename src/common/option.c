@@ -4,6 +4,43 @@
 
 #include "common/cpu_mask.h"
 #include "common/number.h"
+#include "common/text.h"
+
+static int take_option(const struct option_table *table, char *given, void *fields,
+		       struct cskit_error *error)
+{
+	char *value = given;
+	const char *name = strsep(&value, "="), *expected;
+
+	for (const struct option_row *option = table->rows; option < table->rows + table->count;
+	     option++) {
+		if (!text_equal(name, option->name))
+			continue;
+		if (value ? !option->value : option_needs_value(option))
+			return error_set(error, -EINVAL, NULL, "%s %s value", name,
+					 value ? "takes no" : "needs a");
+		expected = option->parse(value, (char *)fields + option->offset);
+		return expected ? error_set(error, -EINVAL, NULL, "%s takes %s, not '%s'", name,
+					    expected, value)
+				: 0;
+	}
+	return error_set(error, -EINVAL, table->fix, "'%s' is not an option of %s", name,
+			 table->subject);
+}
+
+int options_take(const struct option_table *table, const char *const *given, struct arena *arena,
+		 void *fields, struct cskit_error *error)
+{
+	for (; given && *given; given++) {
+		char *copy = arena_strdup(arena, *given);
+
+		if (!copy)
+			return error_no_memory(error);
+		if (take_option(table, copy, fields, error) < 0)
+			return error->code;
+	}
+	return 0;
+}
 
 const char *store_true(const char *text, void *field)
 {

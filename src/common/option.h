@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "common/arena.h"
+#include "common/error.h"
+
 /* Stores @text, which must last, in @field. Returns NULL, or what sort of value it expected. */
 typedef const char *option_parser(const char *text, void *field);
 
@@ -21,6 +24,17 @@ static inline bool option_needs_value(const struct option_row *option)
 {
 	return option->value && option->value[0] != '[';
 }
+
+/* The options that a function of the API takes. */
+struct option_table {
+	const struct option_row *rows;
+	size_t count;
+	const char *subject, *fix; /* for the error about any other option */
+};
+
+/* @given is NULL, or "NAME" and "NAME=VALUE" up to a NULL. The values are copied to @arena. */
+int options_take(const struct option_table *table, const char *const *given, struct arena *arena,
+		 void *fields, struct cskit_error *error);
 
 #define MAX_WORDS 16
 

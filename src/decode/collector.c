@@ -1,7 +1,5 @@
 #include "decode/collector.h"
 
-_Static_assert(sizeof(struct cskit_event) <= 32, "the size of an event is part of the ABI");
-
 #define FIRST_CAPACITY 256
 
 bool collector_init(struct collector *collector, const struct cskit_trace *trace,

@@ -47,6 +47,13 @@ const struct address_space *trace_code_in(const struct cskit_trace *trace,
 	return context->program ? thread->epochs.items[context->program - 1].code : thread->code;
 }
 
+const char *cskit_trace_warning(const struct cskit_trace *trace, size_t index)
+{
+	const struct string_list *warnings = &trace->library.warnings;
+
+	return index < warnings->count ? warnings->items[index] : NULL;
+}
+
 const char *cskit_trace_source_name(const struct cskit_trace *trace, size_t source)
 {
 	return source < trace->sources.count ? trace->sources.items[source]->name : NULL;

@@ -3,16 +3,20 @@
 import re
 import subprocess
 
+import pytest
+
 from dumps import SAMPLE_DUMP
 from locations import BUILD
 from programs import output_of
 from sample import INSTRUCTIONS, SAMPLE
+from synthetic.cs_etm_files import PerfFile
+from synthetic.loops import Loop, laps, start
 from tree_files import FIRST_BOARD, HEALTHY
 from vboard import lister_output
 
 
-def count_instructions(trace):
-    return subprocess.run([BUILD / "examples/count-instructions", trace], capture_output=True,
+def count_instructions(*arguments):
+    return subprocess.run([BUILD / "examples/count-instructions", *arguments], capture_output=True,
                           text=True, timeout=60)
 
 
@@ -30,6 +34,28 @@ def test_count_instructions_reports_the_librarys_error(tmp_path):
 
     assert result.returncode == 1
     assert "it has no snapshot.ini" in result.stderr
+
+
+def test_count_instructions_is_told_where_the_code_is(tmp_path):
+    file, data = start(PerfFile(), build_id=Loop(3).build_id), tmp_path / "perf.data"
+    file.trace(laps(10))
+    data.write_bytes(file.as_file())
+    right, wrong = Loop(3).save(tmp_path / "right/opt/loop"), Loop(5).save(tmp_path / "b/opt/loop")
+    misled = count_instructions(data, f"symfs={wrong.parents[1]}")
+
+    assert ": 0 instructions" in misled.stdout and "so that file is not used" in misled.stderr
+    for options in ([f"symfs={tmp_path}", f"symfs={right.parents[1]}"],
+                    [f"image={right}", "engine=opencsd"]):
+        assert ": 30 instructions" in count_instructions(data, *options).stdout
+
+
+@pytest.mark.parametrize("option, cause", [("view=calls", "'view' is not an option of a trace"),
+                                           ("symfs", "symfs needs a value"),
+                                           ("engine=fast", "engine takes auto, native or opencsd")])
+def test_count_instructions_with_a_bad_option(option, cause):
+    result = count_instructions(SAMPLE, option)
+
+    assert result.returncode == 1 and cause in result.stderr
 
 
 def test_check_board(tmp_path):

@@ -42,14 +42,24 @@ def test_library_exports_just_what_the_headers_declare(library, option):
     assert {name for name in exported if not name.startswith("CSKIT_")} == declared_functions()
 
 
-def test_released_functions_stay():
-    released = (REPOSITORY / "tests/fixtures/1.0/functions").read_text().split()
+@pytest.mark.parametrize("compiler", ["cc", "aarch64-linux-gnu-gcc", "arm-linux-gnueabihf-gcc"])
+@pytest.mark.parametrize("abi", sorted(REPOSITORY.glob("tests/fixtures/*/abi.h")),
+                         ids=lambda abi: abi.parent.name)
+def test_released_functions_and_types_stay(abi, compiler):
+    output_of(compiler, "-fsyntax-only", "-Werror", "-I", REPOSITORY / "include", "-xc", abi)
 
-    assert set(released) <= declared_functions()
+    assert set(re.findall(r"\b(cskit_\w+)\(", abi.read_text())) <= declared_functions()
 
 
-def test_library_neither_prints_nor_exits():
-    used = symbols(BUILD / "internals.a", "--undefined-only")
+@pytest.mark.parametrize("language", ["-xc -std=c99", "-xc++ -std=c++11"])
+def test_each_header_stands_alone(language):
+    output_of("cc", "-fsyntax-only", "-pedantic-errors", *language.split(), "-I",
+              REPOSITORY / "include", *(REPOSITORY / "include/cskit").iterdir())
 
-    assert "fprintf" in used
+
+@pytest.mark.parametrize("library", ["internals.a", "libcskit.so"])
+def test_library_neither_prints_nor_exits(library):
+    used = symbols(BUILD / library, "--undefined-only")
+
+    assert "malloc" in used
     assert not used & {"stdout", "stderr", "printf", "puts", "putchar", "perror", "exit", "abort"}

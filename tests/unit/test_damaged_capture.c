@@ -66,7 +66,7 @@ static uint64_t count_instructions(const struct cskit_trace *trace, size_t sourc
 static uint64_t decode_or_refuse(const char *path)
 {
 	struct cskit_error error;
-	AUTO(cskit_trace) trace = cskit_trace_open(path, &error);
+	AUTO(cskit_trace) trace = cskit_trace_open(path, NULL, &error);
 	uint64_t instructions = 0;
 
 	if (!trace) {

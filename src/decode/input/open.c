@@ -204,8 +204,3 @@ struct cskit_trace *trace_open(const char *path, const struct trace_options *opt
 		trace_warn(trace, "--board is not used: the trace has its own settings");
 	return TAKE(trace);
 }
-
-struct cskit_trace *cskit_trace_open(const char *path, struct cskit_error *error)
-{
-	return trace_open(path, &(struct trace_options){ 0 }, error);
-}

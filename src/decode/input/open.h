@@ -1,6 +1,7 @@
 #ifndef DECODE_INPUT_OPEN_H
 #define DECODE_INPUT_OPEN_H
 
+#include "common/option.h"
 #include "common/snapshot/snapshot.h"
 #include "decode/trace.h"
 
@@ -20,7 +21,9 @@ struct trace_options {
 	const struct bundle *bundle; /* read in place of the path; it must outlast the trace */
 };
 
-/* cskit_trace_open(), with options. */
+option_parser store_engine; /* enum engine_choice */
+
+/* cskit_trace_open(), once its options have been read. */
 struct cskit_trace *trace_open(const char *path, const struct trace_options *options,
 			       struct cskit_error *error);
 

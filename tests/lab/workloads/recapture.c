@@ -52,6 +52,7 @@ int main(int argc, const char **argv)
 	REQUIRE(cskit_capture_save(capture, "2", &error) == 0);
 
 	REQUIRE(cskit_capture_start(capture, &error) == 0);
-	cskit_capture_close(capture);
+	cskit_capture_freeze(NULL);
+	REQUIRE(cskit_capture_close(capture) == 0);
 	return EXIT_SUCCESS;
 }
