@@ -7,6 +7,11 @@
 #include "dtcheck/rule.h"
 #include "topology/tree/location.h"
 
+struct casualty {
+	const char *id;
+	bool is_waived;
+};
+
 struct cskit_finding {
 	const struct rule *rule;
 	enum cskit_severity severity;
@@ -14,7 +19,8 @@ struct cskit_finding {
 	const char *node;
 	struct string_list related;
 	VECTOR(const struct cskit_device *) devices; /* those at fault: a ring has several */
-	struct name_list alike;			     /* further devices with the same fault */
+	VECTOR(struct casualty) casualties; /* the absent devices that doctor has gathered in it */
+	struct name_list alike;		    /* further devices with the same fault */
 	struct dt_location location;
 	const char *message, *fix;
 };

@@ -32,10 +32,24 @@ int waiver_list_read(struct waiver_list *list, const struct cskit_topology *file
 	return 0;
 }
 
-static bool names(const struct cskit_finding *finding, const char *name)
+static bool is_called(const char *path, const char *name)
 {
-	return text_equal(finding->node, name) || text_equal(text_basename(finding->node), name) ||
-	       string_list_has(&finding->related, name);
+	return text_equal(path, name) || text_equal(text_basename(path), name);
+}
+
+/* To accept that one device is absent must not hide the next that goes the same way. */
+static bool waive_node(struct cskit_finding *finding, struct waiver *waiver, const char *name)
+{
+	bool is_casualty = false, all_are_waived = true;
+
+	vector_foreach(casualty, &finding->casualties) {
+		if (is_called(casualty->id, name))
+			is_casualty = casualty->is_waived = waiver->was_used = true;
+		all_are_waived &= casualty->is_waived;
+	}
+	if (is_casualty)
+		return all_are_waived;
+	return is_called(finding->node, name) || string_list_has(&finding->related, name);
 }
 
 static void drop_findings(struct cskit_report *report, struct waiver *waiver, const char *name)
@@ -43,7 +57,7 @@ static void drop_findings(struct cskit_report *report, struct waiver *waiver, co
 	size_t kept = 0;
 
 	vector_foreach_item(finding, &report->findings) {
-		if (finding->rule != waiver->rule || (name && !names(finding, name)))
+		if (finding->rule != waiver->rule || (name && !waive_node(finding, waiver, name)))
 			report->findings.items[kept++] = finding;
 	}
 	waiver->was_used |= kept < report->findings.count;

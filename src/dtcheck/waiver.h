@@ -22,7 +22,10 @@ int waiver_list_parse(struct waiver_list *list, const char *text, struct cskit_e
 /* Adds those of a board file, from which it borrows. */
 int waiver_list_read(struct waiver_list *list, const struct cskit_topology *file,
 		     struct cskit_error *error);
-/* Drops each finding of a waiver's rule that names its node, as at fault or as related. */
+/*
+ * Drops each finding of a waiver's rule that names its node, as at fault or as related. One that
+ * gathers absent devices goes only once each of them is waived.
+ */
 void waiver_list_apply(struct waiver_list *list, struct cskit_report *report);
 void waiver_list_clear(struct waiver_list *list);
 

@@ -304,6 +304,19 @@ def test_idle_that_does_no_harm(cskit, tmp_path, path, contents):
     assert gists(board_of(cskit("doctor", "--json", dump.save(tmp_path / "dump")))) == []
 
 
+@pytest.mark.parametrize("nodes, status", [
+    (["tpiu@7f080000"], 1), (["/etr@7f030000"], 1), (["tpiu@7f080000", "7f030000.etr"], 0)])
+def test_waiver_of_one_absence_does_not_hide_another(cskit, tmp_path, nodes, status):
+    dump = Dump.read()
+    id_of_an_unneeded_device_reads_zero(dump)
+    dump.unprobe("tmc_etr0")
+    dump[f"{ETR}/id"] = "00000000"
+    waivers = [f"--ignore=id-zero:{node}" for node in nodes]
+    result = cskit("doctor", *waivers, dump.save(tmp_path / "dump"))
+
+    assert (result.returncode, result.stderr) == (status, "")
+
+
 def test_registers_in_a_folder_are_read_only_on_request(cskit, tmp_path):
     """The folder could be a live board's, mounted over the network."""
     dump = Dump.read()

@@ -16,6 +16,14 @@ static bool is_in_group(const struct checker *checker, const struct casualties *
 	       (!match || match(checker, group->first, device));
 }
 
+void state_absence(struct checker *checker, const struct cskit_device *device)
+{
+	marks_of(checker, device)->stopped_by = checker->finding;
+	marks_of(checker, device)->absence_stated = true;
+	checker_require(checker, vector_push(&checker->report->arena, &checker->finding->casualties,
+					     (struct casualty){ .id = device->id }));
+}
+
 static void report_group(struct checker *checker, const struct cskit_device *first,
 			 casualty_match *match, casualty_reporter *reporter)
 {
@@ -34,8 +42,7 @@ static void report_group(struct checker *checker, const struct cskit_device *fir
 		if (!is_in_group(checker, &group, match, device))
 			continue;
 		blame_too(checker, device);
-		marks_of(checker, device)->stopped_by = checker->finding;
-		marks_of(checker, device)->absence_stated = true;
+		state_absence(checker, device);
 		spoils_cpu_trace |= absence_of(checker, device)->spoils_cpu_trace;
 	}
 	if (!spoils_cpu_trace) {

@@ -152,10 +152,8 @@ static void report_cpus(struct checker *checker, bool numbered)
 		if (!numbered && (device_is_tracer(device) || !nodes.count))
 			name_list_add(&nodes, text_basename(device->cpu->path));
 		relate(checker, device->id);
-		if (!device->probed) {
-			marks_of(checker, device)->stopped_by = checker->finding;
-			marks_of(checker, device)->absence_stated = true;
-		}
+		if (!device->probed)
+			state_absence(checker, device);
 	}
 	if (first && numbered) {
 		add_sentence(checker, "%s %s offline.", cpu_mask_describe(&cpus).text,
