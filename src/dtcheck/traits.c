@@ -37,6 +37,11 @@ bool is_in_use(const struct cskit_topology *topology, const struct cskit_device 
 	return device_is_enabled(device) && is_subject_to_rules(topology, device);
 }
 
+bool is_proven(const struct cskit_topology *topology, const struct cskit_device *device)
+{
+	return device->probed && !topology->is_altered;
+}
+
 bool port_number_selects(const struct cskit_device *device, enum direction direction)
 {
 	if (device->variant == VARIANT_STATIC)

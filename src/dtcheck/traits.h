@@ -16,6 +16,8 @@ enum {
 bool is_subject_to_rules(const struct cskit_topology *topology, const struct cskit_device *device);
 /* The same, and enabled. */
 bool is_in_use(const struct cskit_topology *topology, const struct cskit_device *device);
+/* It has probed with this very tree and kernel, so no rule may say that it will not. */
+bool is_proven(const struct cskit_topology *topology, const struct cskit_device *device);
 
 bool is_primecell(const struct cskit_device *device);
 /* It has "arm,primecell", and its compatible does not say that it should not. */

@@ -231,8 +231,12 @@ struct cskit_topology *topology_open(const char *path, const struct board_option
 		explain_no_coresight(topology, error);
 		return NULL;
 	}
-	if (options->linux_version != LINUX_UNKNOWN)
+	topology->is_altered = options->tree.overlays.count;
+	if (options->linux_version != LINUX_UNKNOWN) {
+		topology->is_altered |= topology->linux_version != LINUX_UNKNOWN &&
+					topology->linux_version != options->linux_version;
 		topology->linux_version = options->linux_version;
+	}
 	return TAKE(topology);
 }
 

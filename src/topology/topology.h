@@ -114,6 +114,7 @@ struct cskit_topology {
 	uint32_t linux_version;	 /* or LINUX_UNKNOWN */
 	const char *model;	 /* may be NULL, and is not always printable */
 	bool is_board_file;
+	bool is_altered;    /* by an overlay or another kernel, from the board that has run */
 	bool has_registers; /* reading mgmt/ is safe, or was asked for */
 	bool cpu_numbers_assumed;
 	bool kernel_at_el2; /* VHE, which moves thread IDs to another register */

@@ -2,11 +2,12 @@
 
 import gzip
 import json
+import struct
 
 import pytest
 
 from doctor_reports import board_of, gists, reach, wording
-from dumps import CPUS, DEFERRED, DEVICES, PLATFORM, PMU, TREE, Dump
+from dumps import CPUS, DEFERRED, DEVICES, PLATFORM, PMU, SAMPLE_DUMP, TREE, Dump
 from machines import acpi_server
 
 ETM1, ETR, TPIU = (f"{PLATFORM}/{name}" for name in
@@ -265,6 +266,11 @@ def hardware_contradicts_the_compatible(dump):
     dump[f"{TREE}/tpiu@7f080000/compatible"] = b"arm,coresight-etb10\0arm,primecell\0"
 
 
+@gives("reg-size warning /tpiu@7f080000", "It has probed, so")
+def wide_window_works(dump):
+    dump[f"{TREE}/tpiu@7f080000/reg"] = struct.pack(">QQ", 0x7f080000, 0x10000)
+
+
 @gives("clock error /etm@7f050000", "On this board it has not probed")
 def tree_explains_the_absence(dump):
     id_reads_zero(dump)
@@ -315,6 +321,35 @@ def test_waiver_of_one_absence_does_not_hide_another(cskit, tmp_path, nodes, sta
     result = cskit("doctor", *waivers, dump.save(tmp_path / "dump"))
 
     assert (result.returncode, result.stderr) == (status, "")
+
+
+def test_kernel_that_skips_a_link_into_a_disabled_node(cskit, tmp_path):
+    dump = Dump.read()
+    remove_devices(dump, "7f080000.tpiu")
+    dump[f"{TREE}/tpiu@7f080000/status"] = b"disabled\0"
+    file = dump.save(tmp_path / "dump")
+
+    assert gists(board_of(cskit("doctor", "--json", file))) == []
+    assert gists(board_of(cskit("dtcheck", "--json", "--linux", "6.1", file))) == [
+        "link-into-disabled error /tpiu@7f080000"]
+
+
+def test_device_that_has_probed_below_a_node_that_is_no_bus(cskit, tmp_path):
+    dump = Dump.read()
+    dump.entries = {path.replace(f"{TREE}/etm@7f05", f"{TREE}/group/etm@7f05"): entry
+                    for path, entry in dump.entries.items()}
+    dump[f"{TREE}/group/ranges"] = b""
+    dump.link(f"{ETM1}/of_node", f"{TREE}/group/etm@7f050000")
+
+    assert gists(board_of(cskit("doctor", "--json", dump.save(tmp_path / "dump")))) == []
+
+
+def test_probing_says_nothing_for_an_overlay(cskit, tmp_path):
+    overlay = tmp_path / "a.dtso"
+    overlay.write_text('/dts-v1/; /plugin/; &{/etr@7f030000} { clock-names = "apb"; };')
+
+    assert gists(board_of(cskit("dtcheck", "--json", "--overlay", overlay, SAMPLE_DUMP))) == [
+        "clock error /etr@7f030000"]
 
 
 def test_registers_in_a_folder_are_read_only_on_request(cskit, tmp_path):

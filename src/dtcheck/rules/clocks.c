@@ -81,7 +81,8 @@ static void check_other_clocks(struct checker *checker, const struct cskit_devic
 static void check_clocks(struct checker *checker, const struct cskit_device *device)
 {
 	/* A board that enables a disabled node often adds its clocks as it does. */
-	if (!is_on_amba_bus(device) || !device_is_enabled(device) || device->probed)
+	if (!is_on_amba_bus(device) || !device_is_enabled(device) ||
+	    is_proven(checker->topology, device))
 		return;
 	if (check_bus_clock(checker, device) && device->kind != KIND_UNKNOWN)
 		check_other_clocks(checker, device);

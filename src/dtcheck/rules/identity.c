@@ -195,7 +195,7 @@ static void check_buses(struct checker *checker)
 						    ? find_closed_ancestor(device->described->node)
 						    : NULL;
 
-		if (!bus)
+		if (!bus || is_proven(checker->topology, device))
 			continue;
 		if (bus != reported)
 			report(checker, device,

@@ -5,10 +5,11 @@
 #include "dtcheck/rules/partners.h"
 #include "dtcheck/traits.h"
 
-static bool is_cut_off_by(const struct link *link)
+/* Older kernels may have been taught to skip such a link. */
+static bool is_cut_off_by(const struct checker *checker, const struct link *link)
 {
-	return device_is_enabled(link->from) && link->endpoint &&
-	       link->endpoint->remote->direction == INPUT;
+	return device_is_enabled(link->from) && !is_proven(checker->topology, link->from) &&
+	       link->endpoint && link->endpoint->remote->direction == INPUT;
 }
 
 /* Trees for Linux 7.1 break a ring by disabling the member behind one output of a replicator. */
@@ -28,7 +29,7 @@ static void check_fed_while_disabled(struct checker *checker, const struct rings
 	struct name_list feeders = { 0 };
 
 	vector_foreach_item(link, &device->inputs) {
-		if (is_cut_off_by(link)) {
+		if (is_cut_off_by(checker, link)) {
 			name_list_add(&feeders, device_node_name(link->from));
 			feeder = link->from;
 		}
@@ -45,7 +46,7 @@ static void check_fed_while_disabled(struct checker *checker, const struct rings
 	add_sentence(checker, "Linux before 7.1 waits for it, so %s never probe%s.",
 		     name_list_join(&feeders).text, feeders.count == 1 ? "s" : "");
 	vector_foreach_item(link, &device->inputs) {
-		if (!is_cut_off_by(link))
+		if (!is_cut_off_by(checker, link))
 			continue;
 		relate(checker, link->from->id);
 		explain_endpoint(checker, link->endpoint);

@@ -69,13 +69,16 @@ static void check_size(struct checker *checker, const struct cskit_device *devic
 	       "one aligned 4 KiB block, and Linux reads the ID from the end of the window.",
 	       region->size, region->address);
 	if (dt_get_u32(device->described->node, "arm,primecell-periphid", 0)) {
-		soften(checker, WARNING);
-		point_at(checker, device->described->node, "reg");
 		add_sentence(checker, "Only \"arm,primecell-periphid\" hides that.");
+	} else if (is_proven(checker->topology, device)) {
+		add_sentence(checker, "It has probed, so this chip has an ID there too.");
+	} else {
+		add_sentence(checker, "The probe is deferred for ever, or the read faults.");
+		blame_registers(checker, device);
 		return;
 	}
-	add_sentence(checker, "The probe is deferred for ever, or the read faults.");
-	blame_registers(checker, device);
+	soften(checker, WARNING);
+	point_at(checker, device->described->node, "reg");
 }
 
 static bool name_matches_address(const struct cskit_device *device)

@@ -78,7 +78,7 @@ static void check_new_compatible(struct checker *checker, const struct cskit_dev
 	uint32_t version = checker->topology->linux_version;
 
 	if (!binding || version == LINUX_UNKNOWN || version >= binding->since ||
-	    !device_is_enabled(device) || device->probed)
+	    !device_is_enabled(device) || is_proven(checker->topology, device))
 		return;
 	report(checker, device,
 	       "Linux %s has no driver for \"%s\", unless it was backported: that came in about %s.",
