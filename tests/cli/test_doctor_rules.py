@@ -271,6 +271,12 @@ def wide_window_works(dump):
     dump[f"{TREE}/tpiu@7f080000/reg"] = struct.pack(">QQ", 0x7f080000, 0x10000)
 
 
+@gives("reg-overlap error /etm@7f050000", "no device of the later node, etm@7f050000")
+def later_node_has_the_earlier_name(dump):
+    addresses_taken(dump)
+    dump[f"{TREE}/etm@7f050000/reg"] = struct.pack(">QQ", 0x7f000000, 0x1000)
+
+
 @gives("clock error /etm@7f050000", "On this board it has not probed")
 def tree_explains_the_absence(dump):
     id_reads_zero(dump)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/number.h"
+#include "dtcheck/doctor/evidence.h"
 #include "dtcheck/rules/shared_cause.h"
 #include "dtcheck/traits.h"
 
@@ -104,10 +105,25 @@ static int compare_windows(const void *left, const void *right)
 	return COMPARE(a->device->index, b->device->index);
 }
 
+static bool has_bus_device(const struct checker *checker, const struct cskit_device *device)
+{
+	return device->probed ||
+	       (checker->evidence && checker->evidence->bus_devices[device->index].name);
+}
+
+/* A running board's tree has lost its order, but the earlier node is the one that got a device. */
+static bool comes_later(const struct checker *checker, const struct cskit_device *one,
+			const struct cskit_device *other)
+{
+	if (has_bus_device(checker, one) != has_bus_device(checker, other))
+		return has_bus_device(checker, other);
+	return one->index > other->index;
+}
+
 static void report_overlap(struct checker *checker, const struct cskit_device *one,
 			   const struct cskit_device *other, uint64_t address)
 {
-	const struct cskit_device *later = one->index > other->index ? one : other;
+	const struct cskit_device *later = comes_later(checker, one, other) ? one : other;
 	const struct cskit_device *earlier = later == one ? other : one;
 	bool earlier_is_odd = !name_matches_address(earlier) && name_matches_address(later);
 
@@ -131,7 +147,7 @@ static void extend_overlap(struct checker *checker, const struct cskit_device *w
 {
 	blame_too(checker, covered);
 	marks_of(checker, covered)->address_explained = true;
-	marks_of(checker, covered->index > wide->index ? covered : wide)->stopped_by =
+	marks_of(checker, comes_later(checker, covered, wide) ? covered : wide)->stopped_by =
 		checker->finding;
 }
 
