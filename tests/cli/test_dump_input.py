@@ -78,6 +78,18 @@ def test_copy_without_the_coresight_bus_is_not_taken_for_a_kernel_without_it(csk
     assert f"lacks /{DEVICES}" in result.stderr
 
 
+@pytest.mark.parametrize("as_files", [False, True])
+def test_copy_that_has_lost_its_links_is_not_taken_for_a_dead_board(cskit, tmp_path, as_files):
+    dump = Dump.read()
+    dump.entries = {path: entry.target.encode() if isinstance(entry, Link) else entry
+                    for path, entry in dump.entries.items()
+                    if as_files or not isinstance(entry, Link)}
+    result = cskit("doctor", dump.save(tmp_path / "copy"))
+
+    assert (result.returncode, result.stdout) == (3, "")
+    assert "lost its symbolic links" in result.stderr
+
+
 def test_copy_without_the_tree_says_so(cskit, tmp_path):
     board = board_of(cskit("doctor", "--json", without("sys/firmware").unpack(tmp_path)))
 

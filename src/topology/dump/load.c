@@ -130,8 +130,22 @@ static bool shows_a_bound_driver(const struct file_tree *files)
 	return false;
 }
 
+/* A zip file or a Windows disk drops links, or turns them into files. */
+static bool has_lost_links(const struct file_tree *files)
+{
+	char folder[PATH_MAX], target[PATH_MAX];
+
+	return file_tree_has(files, "/sys/devices", "cs_etm") &&
+	       file_tree_resolve(files, "/sys/bus/event_source", "devices", folder) == 0 &&
+	       file_tree_read_link(files, folder, "cs_etm", target) < 0;
+}
+
 int dump_check_complete(const struct file_tree *files, struct cskit_error *error)
 {
+	if (has_lost_links(files))
+		return error_set(error, -EINVAL,
+				 "give the archive as it came from the board, or copy with 'cp -a'",
+				 "this copy has lost its symbolic links");
 	if (!file_tree_has(files, SYSFS_DEVICES, ".") && shows_a_bound_driver(files))
 		return error_set(error, -ENOENT,
 				 "run 'cskit dump' on the board, or copy that folder too",
