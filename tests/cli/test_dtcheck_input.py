@@ -110,6 +110,17 @@ def test_name_of_a_file_is_no_option(cskit, tmp_path, name):
         assert gists(cskit("dtcheck", "--json", *arguments, cwd=tmp_path)) == [DUPLICATE_GIST]
 
 
+def test_container_of_trees_does_not_pass_unread(cskit, tmp_path):
+    healthy, faulty = compile_source(HEALTHY), compile_source(DUPLICATE)
+
+    for contents, cause in [(healthy + faulty, "several DTBs"),
+                            (healthy + bytes(9) + faulty, "several DTBs"),
+                            (b"/dts-v1/; / { images { fdt-1 { }; }; };", "a FIT image")]:
+        result = cskit("dtcheck", written(tmp_path / "image", contents))
+        assert result.returncode == 3 and cause in result.stderr
+    assert cskit("dtcheck", written(tmp_path / "padded", healthy + bytes(9))).returncode == 0
+
+
 def test_overlays_apply_in_order(cskit, tmp_path):
     fault = written(tmp_path / "fault.dtso", OVERLAY % "cpu0")
     repair = written(tmp_path / "repair.dtso", OVERLAY % "cpu1")

@@ -1,6 +1,7 @@
 #include "topology/tree/load.h"
 
 #include <fcntl.h>
+#include <libfdt.h>
 
 #include "common/number.h"
 #include "common/text.h"
@@ -62,19 +63,40 @@ static struct devicetree *with_overlay(const struct devicetree *base, const char
 	return merged;
 }
 
+/* As in Android's dtb.img, perhaps after padding. */
+static bool is_followed_by_another(const struct devicetree *tree)
+{
+	size_t end = fdt_totalsize(tree->blob.data);
+
+	while (end < tree->blob.size && !tree->blob.data[end])
+		end++;
+	return devicetree_has_magic(
+		&(struct bytes){ tree->blob.data + end, tree->blob.size - end });
+}
+
+/* Each of these starts as a DTB does, and would pass with its boards unread. */
+static int check_is_one_board(const struct devicetree *tree, struct cskit_error *error)
+{
+	if (devicetree_is_overlay(tree))
+		return error_set(error, -EINVAL, "give its base tree, and this file with --overlay",
+				 "an overlay is not a whole board");
+	if (devicetree_find_path(tree, "/images") && !devicetree_find_path(tree, "/cpus"))
+		return error_set(error, -EINVAL, "take the DTB out with U-Boot's dumpimage",
+				 "it is a FIT image, and not a board's tree");
+	if (is_followed_by_another(tree))
+		return error_set(error, -EINVAL, "give each as a file of its own",
+				 "it holds several DTBs, one after another");
+	return 0;
+}
+
 struct devicetree *tree_load(const char *path, struct bytes *contents,
 			     const struct tree_options *options, struct cskit_error *error)
 {
 	AUTO_CLEAR(compiled_source) compiled = { 0 };
 	AUTO(devicetree) tree = parse(path, contents, options, &compiled, error);
 
-	if (!tree)
+	if (!tree || check_is_one_board(tree, error) < 0)
 		return NULL;
-	if (devicetree_is_overlay(tree)) {
-		error_set(error, -EINVAL, "give its base tree, and this file with --overlay",
-			  "an overlay is not a whole board");
-		return NULL;
-	}
 	vector_foreach_item(overlay, &options->overlays) {
 		AUTO(devicetree) base = TAKE(tree);
 
