@@ -7,6 +7,7 @@
 #include "topology/tree/node.h"
 
 #define MAX_STRINGS 16
+#define MAX_REGIONS 4
 
 /* A CPU, device or link, under the name by which it is matched with the other board's. */
 struct item {
@@ -142,6 +143,21 @@ static const char *strings_of(struct differ *differ, const struct dt_node *node,
 	return compose(differ, "%s", printable && printable[0] ? printable : "absent");
 }
 
+/* An STM has a second region. */
+static const char *regions_of(struct differ *differ, const struct dt_node *node)
+{
+	char text[256] = "";
+
+	for (size_t i = 0; i < MAX_REGIONS; i++) {
+		struct dt_region region = dt_get_region(node, i);
+
+		if (region.state != DT_REGION_ABSENT)
+			text_append(text, sizeof(text), "%s%#" PRIx64 "+%#" PRIx64, i ? " " : "",
+				    region.address, region.size);
+	}
+	return compose(differ, "%s", text[0] ? text : "absent");
+}
+
 /* Phandles and the layout of the tree can change freely, so only these are compared. */
 static void compare_nodes(struct differ *differ, const struct description *a,
 			  const struct description *b)
@@ -153,16 +169,13 @@ static void compare_nodes(struct differ *differ, const struct description *a,
 					     "arm,coresight-loses-context-with-cpu",
 					     "qcom,skip-power-up",
 					     "qcom,replicator-loses-context" };
-	static const char *const lists[] = { "compatible", "clock-names" };
+	static const char *const lists[] = { "compatible", "reg-names", "clock-names" };
 	static const char *const cells[] = { "arm,primecell-periphid", "arm,buffer-size",
 					     "qcom,dsb-element-bits", "qcom,cmb-element-bits" };
 	const struct description *both[] = { a, b };
 	const char *values[2];
 
-	for (int i = 0; i < 2; i++)
-		values[i] = compose(differ, "%#" PRIx64 "+%#" PRIx64, both[i]->registers.address,
-				    both[i]->registers.size);
-	compare(differ, "registers", values[0], values[1]);
+	compare(differ, "registers", regions_of(differ, a->node), regions_of(differ, b->node));
 	array_foreach(name, lists)
 		compare(differ, *name, strings_of(differ, a->node, *name),
 			strings_of(differ, b->node, *name));
