@@ -10,6 +10,13 @@
 
 option_parser store_linux_version; /* uint32_t */
 
+/*
+ * A running machine with no CoreSight is opened, as its dump would be. Unless @options expect
+ * that, this says so and what to try.
+ */
+struct cskit_topology *open_board(const char *path, const struct board_options *options,
+				  struct cskit_error *error);
+
 /* Rows for a command whose arguments have a struct board_options called "board". */
 /* clang-format off */
 #define INCLUDE_OPTION(type)                                                                       \

@@ -64,7 +64,7 @@ make_report(struct check_run *run, const struct cskit_topology *topology, struct
 static void check_one(struct check_run *run, const char *path)
 {
 	struct cskit_error error;
-	AUTO(cskit_topology) topology = topology_open(path, &run->arguments->board, &error);
+	AUTO(cskit_topology) topology = open_board(path, &run->arguments->board, &error);
 	AUTO(cskit_report) report = topology ? make_report(run, topology, &error) : NULL;
 
 	if (!report) {

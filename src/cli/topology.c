@@ -73,7 +73,7 @@ static enum exit_status run(const struct cli_call *call)
 {
 	const struct topology_arguments *arguments = call->arguments;
 	struct cskit_error error;
-	AUTO(cskit_topology) topology = topology_open(call->operands[0], &arguments->board, &error);
+	AUTO(cskit_topology) topology = open_board(call->operands[0], &arguments->board, &error);
 	AUTO_CLEAR(search) routes = { .topology = topology, .view = VIEW_ALL };
 	AUTO_FREE struct fault_mark *faults = NULL;
 	struct picture picture = { .topology = topology,

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import fdt
+from dumps import SAMPLE_BOARD_FILE
 from mutations import Subject
 from tree_files import FIRST_BOARD, HEALTHY, TREES, debian_dtb, write_source
 
@@ -90,6 +91,16 @@ def test_tree_without_coresight_is_an_empty_result(cskit, tmp_path):
 
     assert result.returncode == 1
     assert "0 CoreSight devices" in result.stdout
+
+
+def test_machine_without_coresight_answers_as_its_dump_does(cskit, tmp_path):
+    if "no CoreSight" not in cskit("dump", "-o", tmp_path / "dump").stderr:
+        pytest.skip("this machine has CoreSight, or this build writes no dumps")
+    live, dumped = (cskit("topology", "--json", *board) for board in ([], [tmp_path / "dump"]))
+
+    assert (live.returncode, live.stdout) == (1, dumped.stdout)
+    assert "no CoreSight" in live.stderr and "try:" in live.stderr
+    assert cskit("dtcheck", "--expect", SAMPLE_BOARD_FILE).returncode == 1
 
 
 def test_perf_commands_follow_the_kernels_names(cskit):
