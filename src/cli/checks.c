@@ -71,7 +71,7 @@ static void check_one(struct check_run *run, const char *path)
 		failure(&error);
 		run->writer.totals.unreadable++;
 		if (run->format->add_failure)
-			run->format->add_failure(&run->writer, path ? path : THIS_MACHINE, &error);
+			run->format->add_failure(&run->writer, board_title(path), &error);
 		return;
 	}
 	report_totals_add(&run->writer.totals, report);

@@ -77,11 +77,16 @@ struct link *topology_add_link(struct cskit_topology *topology, struct link link
 	return attached ? added : out_of_memory(error);
 }
 
+const char *board_title(const char *source)
+{
+	if (!source)
+		return "this machine";
+	return text_equal(source, "-") ? "standard input" : source;
+}
+
 const char *topology_title(const struct cskit_topology *topology)
 {
-	if (!topology->source)
-		return THIS_MACHINE;
-	return text_equal(topology->source, "-") ? "standard input" : topology->source;
+	return board_title(topology->source);
 }
 
 struct cpu *topology_find_cpu(const struct cskit_topology *topology, int number)

@@ -17,7 +17,6 @@
 #define MAX_WAIVERS 1024
 #define NO_CPU (-1)
 #define NO_PORT (-1)
-#define THIS_MACHINE "this machine"
 
 struct cpu {
 	size_t index;		    /* in topology->cpus */
@@ -142,6 +141,7 @@ struct link *topology_add_link(struct cskit_topology *topology, struct link link
 			       struct cskit_error *error);
 
 /* The file's name, "standard input" or "this machine". */
+const char *board_title(const char *source);
 const char *topology_title(const struct cskit_topology *topology);
 struct cpu *topology_find_cpu(const struct cskit_topology *topology, int number);
 

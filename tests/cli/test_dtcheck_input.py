@@ -58,6 +58,13 @@ def test_pipe(cskit, tmp_path, compiled, name):
     assert gists(cskit("dtcheck", "--json", name, stdin=contents)) == [DUPLICATE_GIST]
 
 
+@pytest.mark.parametrize("contents", ["/dts-v1/; / { };", "no board"])
+def test_pipe_has_one_name_whether_or_not_it_can_be_read(cskit, contents):
+    board, = json.loads(cskit("dtcheck", "--json", "-", stdin=contents).stdout)["boards"]
+
+    assert board["source"] == "standard input"
+
+
 @pytest.mark.parametrize("start, newline", [("", "\r\n"), ("\ufeff", "\n"), ("\ufeff", "\r\n")])
 def test_source_saved_on_windows(cskit, tmp_path, start, newline):
     source = written(tmp_path / "a.dts", start + FIRST_BOARD.read_text().replace("\n", newline))
