@@ -5,10 +5,6 @@ import importlib
 from limit_table import CAPS, GIB, LARGE_CAPS, LIMITS, MIB, PAGE
 from locations import REPOSITORY
 
-OUT_OF_REACH = {
-    "Trace sent to make a sink wrap": "no sink of the virtual board is both large and fixed",
-}
-
 
 def test_every_limit_has_a_case():
     modules = [f"limits.{file.stem}" for file in REPOSITORY.glob("tests/limits/test_*.py")]
@@ -16,13 +12,11 @@ def test_every_limit_has_a_case():
               for test in vars(importlib.import_module(module)).values()
               if hasattr(test, "subject")}
 
-    assert set(LIMITS) - tested == set(OUT_OF_REACH)
+    assert set(LIMITS) <= tested
 
 
-def test_page_states_the_caps_and_what_has_no_case():
+def test_page_states_the_caps():
     notes = " ".join(PAGE.partition("## Tests")[2].split())
 
     assert f"| {CAPS[0] // MIB} MiB | {CAPS[1]} s |" in notes
     assert f"| {LARGE_CAPS[0] / GIB} GiB | {LARGE_CAPS[1]} s |" in notes
-    for subject in OUT_OF_REACH:
-        assert subject.lower() in notes.lower()
