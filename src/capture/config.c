@@ -1,6 +1,5 @@
 /* --config: a YAML map whose keys are the long options, and "command". */
 #include <fcntl.h>
-#include <strings.h>
 
 #include "capture/request.h"
 #include "common/cleanup.h"
@@ -38,9 +37,7 @@ static void take_value(struct yaml_reader *reader, const struct option_row *opti
 static void take_option(struct yaml_reader *reader, const struct option_row *option,
 			const struct yaml_value *value, struct capture_request *request)
 {
-	bool may_repeat = option->parse == append_word || !strcasecmp(option->name, "stop-on");
-
-	if (value->shape != SHAPE_LIST || !may_repeat) {
+	if (value->shape != SHAPE_LIST || !capture_option_may_repeat(option)) {
 		take_value(reader, option, value, request);
 		return;
 	}

@@ -12,6 +12,52 @@
 #define MAX_COUNTER_VALUE 0xffff
 #define LOG_PREFIX "kmsg="
 
+/* The driver takes whole pages, and keeps only 32 bits of the size. */
+#define BUFFER_SIZE_UNIT (4 * KIB)
+#define MAX_BUFFER_SIZE ((uint64_t)2048 * MIB)
+
+static const char *store_buffer_size(const char *text, void *field)
+{
+	uint64_t *size = field;
+
+	return store_size(text, size) || *size % BUFFER_SIZE_UNIT || *size > MAX_BUFFER_SIZE
+		       ? "a multiple of 4K up to 2G, such as 16M"
+		       : NULL;
+}
+
+bool parse_addresses(const char *text, bool is_point, uint64_t *start, uint64_t *end)
+{
+	const char *dash = strchr(text, '-');
+	char first[32];
+
+	if (strncasecmp(text, "0x", strlen("0x")) != 0 ||
+	    !text_format(first, sizeof(first), "%.*s", (int)strcspn(text, "-"), text) ||
+	    !parse_hex(first, start))
+		return false;
+	*end = *start + 1;
+	return (is_point ? !dash : dash && parse_hex(dash + 1, end)) && *end > *start;
+}
+
+static bool is_name_or_addresses(const char *text, bool is_point)
+{
+	uint64_t start, end;
+
+	return strncasecmp(text, "0x", strlen("0x")) != 0 ||
+	       parse_addresses(text, is_point, &start, &end);
+}
+
+static const char *append_range(const char *text, void *field)
+{
+	return is_name_or_addresses(text, false) ? append_word(text, field)
+						 : "a name, or a range such as 0x400100-0x400200";
+}
+
+static const char *append_point(const char *text, void *field)
+{
+	return is_name_or_addresses(text, true) ? append_word(text, field)
+						: "a name, or one address such as 0x400100";
+}
+
 static const char *store_backend(const char *text, void *field)
 {
 	static const char *const names[] = {
@@ -121,17 +167,17 @@ const struct option_row capture_options[] = {
 	  "trace these CPUs, such as 0-3,6; the default is every CPU that can be traced" },
 	{ "sink", 's', "SINK", store_string, FIELD(sink),
 	  "collect the trace in this sink; the default is the best one that the CPUs reach" },
-	{ "buffer-size", 'b', "SIZE", store_size, FIELD(buffer_size),
+	{ "buffer-size", 'b', "SIZE", store_buffer_size, FIELD(buffer_size),
 	  "size of an ETR's or TRBE's buffer, such as 16M" },
 	{ "pid", 'p', "PID", store_pid, FIELD(pid), "trace this running process until it ends" },
 	{ "all", 'a', NULL, store_true, FIELD(all), "keep every process, not only COMMAND" },
 	{ "user", 'u', NULL, store_true, FIELD(user), "trace user space, which is the default" },
 	{ "kernel", 'k', NULL, store_true, FIELD(kernel), "trace the kernel; with --user, both" },
-	{ "filter", 'f', "CODE", append_word, FIELD(filters),
+	{ "filter", 'f', "CODE", append_range, FIELD(filters),
 	  "trace only SYMBOL[@FILE], FILE or 0xSTART-0xEND; may be repeated" },
-	{ "start-at", 0, "PLACE", append_word, FIELD(start_at),
+	{ "start-at", 0, "PLACE", append_point, FIELD(start_at),
 	  "start tracing whenever SYMBOL[+OFFSET][@FILE] or 0xADDRESS runs" },
-	{ "stop-at", 0, "PLACE", append_word, FIELD(stop_at), "stop tracing whenever that runs" },
+	{ "stop-at", 0, "PLACE", append_point, FIELD(stop_at), "stop tracing whenever that runs" },
 	{ "timestamps", 0, NULL, store_true, FIELD(timestamps),
 	  "add a timestamp every 1,024 cycles, not only at exceptions and sync points" },
 	{ "cycles", 0, "[=THRESHOLD]", store_cycles, FIELD(cycles),
@@ -162,6 +208,12 @@ const struct option_row capture_options[] = {
 	{ "config", 0, "FILE", store_string, FIELD(config),
 	  "read further options, and the command, from this YAML file" },
 };
+
+bool capture_option_may_repeat(const struct option_row *option)
+{
+	return option->parse == append_range || option->parse == append_point ||
+	       option->parse == store_stop_event;
+}
 
 static const char *find_contradiction(const struct capture_request *request)
 {

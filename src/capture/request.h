@@ -70,6 +70,10 @@ struct capture_request {
 #define TRACING_OPTION_COUNT 16
 #define CAPTURE_OPTION_COUNT 25
 extern const struct option_row capture_options[CAPTURE_OPTION_COUNT];
+bool capture_option_may_repeat(const struct option_row *option);
+
+/* "0xSTART-0xEND", or if it @is_point "0xADDRESS". The end is exclusive. */
+bool parse_addresses(const char *text, bool is_point, uint64_t *start, uint64_t *end);
 
 /* Fails if the options contradict each other, whatever the board. */
 int request_check(const struct capture_request *request, struct cskit_error *error);

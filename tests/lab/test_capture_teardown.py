@@ -46,7 +46,6 @@ def test_stale_sink_does_not_take_the_trace(board, change, small_path, sink):
 
 @pytest.mark.parametrize("arguments, phrases", [
     ("--buffer-size 2G -- small", ["no room", "--buffer-size 32M fits now"]),
-    ("--buffer-size 5000 -- small", ["multiple of 4K"]),
     ("--sink tmc_etf0 --buffer-size 1M -- small", ["tmc_etf0", "fixed size"]),
     ("--sink tpiu0 -- small", ["tpiu0", "choose from tmc_etf0, tmc_etr0"]),
     ("--sink nonesuch -- small", ["no device called nonesuch"]),

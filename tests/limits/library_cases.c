@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "../unit/support/plans.h"
 #include "../unit/support/scratch.h"
 #include "../unit/support/sketch.h"
+#include "../unit/support/testing.h"
 #include "capture/tasks/log.h"
 #include "common/number.h"
 #include "common/process.h"
@@ -18,22 +18,6 @@
 #define SINKS 64
 
 static uint64_t limit;
-
-static void buffer_size(void **state)
-{
-	char options[64];
-	struct plan_case row = { .board = "etm0>tmc_etr0",
-				 .expected = "etm0>tmc_etr0",
-				 .options = options };
-
-	*state = &row;
-	text_format(options, sizeof(options), "buffer-size=%ju", (uintmax_t)limit);
-	plan_routes(state);
-	text_format(options, sizeof(options), "buffer-size=%ju", (uintmax_t)limit + PAGE);
-	row.expected = "up to 2G";
-	plan_refuses(state);
-	*state = NULL;
-}
 
 static bool replays_with_a_warning(struct task_log *log)
 {
@@ -203,9 +187,9 @@ static void wrap_markers(void **state)
 int main(int argc, char **argv)
 {
 	static const struct CMUnitTest tests[] = {
-		cmocka_unit_test(buffer_size),	  cmocka_unit_test(process_events),
-		cmocka_unit_test(saved_mappings), cmocka_unit_test(process_file),
-		cmocka_unit_test(smoke_tests),	  cmocka_unit_test(wrap_markers),
+		cmocka_unit_test(process_events), cmocka_unit_test(saved_mappings),
+		cmocka_unit_test(process_file),	  cmocka_unit_test(smoke_tests),
+		cmocka_unit_test(wrap_markers),
 	};
 
 	if (argc != 3 || !parse_number(argv[2], &limit))

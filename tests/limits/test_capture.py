@@ -2,8 +2,10 @@
 
 import pytest
 
-from limit_table import MIB, limit_of
+from limit_table import GIB, KIB, MIB, limit_of
 from marks import only_in_full_run
+
+BAD_USAGE = 2
 
 
 @pytest.fixture
@@ -22,8 +24,10 @@ def test_config(capped, save, limit):
 
 
 @limit_of("`--buffer-size`")
-def test_buffer_size(library_case, limit):
-    assert_passed(library_case("buffer_size", limit))
+def test_buffer_size(capped, limit):
+    capped("capture", "--buffer-size", limit).assert_refused("-o DIR", BAD_USAGE)
+    capped("capture", "--buffer-size", limit + 4 * KIB).assert_refused(
+        f"up to {limit // GIB}G", BAD_USAGE)
 
 
 @limit_of("Process events")

@@ -185,20 +185,10 @@ static int search(struct finder *finder)
 	return finder->found->count > before;
 }
 
-static int take_addresses(struct finder *finder, char *text)
+static void take_addresses(struct finder *finder, uint64_t start, uint64_t end)
 {
-	const char *first = strsep(&text, "-");
-	struct place place = { 0 };
+	struct place place = { .start = start, .end = end, .size = end - start };
 
-	if (!parse_hex(first, &place.start) ||
-	    (finder->is_point ? text != NULL
-			      : !text || !parse_hex(text, &place.end) || place.end <= place.start))
-		return error_set(finder->error, -EINVAL,
-				 finder->is_point ? "give one address, such as 0x400100"
-						  : "give a range, such as 0x400100-0x400200",
-				 "cannot make sense of %s", finder->text);
-	place.end = finder->is_point ? place.start + 1 : place.end;
-	place.size = place.end - place.start;
 	vector_foreach(logged, &finder->process.events) {
 		if (logged->code && place.start - logged->event.address < logged->event.length) {
 			place.path = logged->code->path;
@@ -206,7 +196,6 @@ static int take_addresses(struct finder *finder, char *text)
 		}
 	}
 	add(finder, place);
-	return 0;
 }
 
 static int explain_unknown(const struct finder *finder)
@@ -232,6 +221,7 @@ static int explain_unknown(const struct finder *finder)
 static int take_name(struct finder *finder, const char *text)
 {
 	char *copy = arena_strdup(&finder->scratch, text), *addend;
+	uint64_t start, end;
 	int found = 0;
 
 	if (!copy)
@@ -240,8 +230,10 @@ static int take_name(struct finder *finder, const char *text)
 	finder->near_miss = NULL;
 	finder->symbol_exists = false;
 	finder->addend = 0;
-	if (text_starts_with(text, "0x") || text_starts_with(text, "0X"))
-		return take_addresses(finder, copy);
+	if (parse_addresses(text, finder->is_point, &start, &end)) {
+		take_addresses(finder, start, end);
+		return 0;
+	}
 
 	addend = strsep(&copy, "@");
 	finder->file = copy;

@@ -1,10 +1,6 @@
 #include "capture/plan/planner.h"
 #include "common/number.h"
 
-/* The driver takes whole pages, and keeps only 32 bits of the size. */
-#define BUFFER_SIZE_UNIT (4 * KIB)
-#define MAX_BUFFER_SIZE ((uint64_t)2048 * MIB)
-
 static void plan_sinks(struct planner *planner)
 {
 	const struct plan *plan = planner->plan;
@@ -35,9 +31,6 @@ static void plan_sinks(struct planner *planner)
 static int check_buffer_size(const struct routing *routing, uint64_t size,
 			     struct cskit_error *error)
 {
-	if (size % BUFFER_SIZE_UNIT || size > MAX_BUFFER_SIZE)
-		return error_set(error, -EINVAL, "give a multiple of 4K, up to 2G",
-				 "a buffer cannot be %s", format_size(size).text);
 	if (routing->through_perf && size & (size - 1))
 		return error_set(error, -EINVAL, "give a power of two",
 				 "perf cannot have a buffer of %s", format_size(size).text);
