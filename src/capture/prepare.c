@@ -17,7 +17,8 @@ static int read_board(struct cskit_capture *capture, struct cskit_error *error)
 	capture->topology = cskit_topology_open(NULL, error);
 	if (!capture->topology || topology_require_probed(capture->topology, error) < 0)
 		return error->code;
-	if (lock_error.code) {
+	/* Whoever may not take the lock cannot write to sysfs either, but may still use perf. */
+	if (lock_error.code && lock_error.code != -EACCES && lock_error.code != -EROFS) {
 		*error = lock_error;
 		return error->code;
 	}

@@ -96,6 +96,15 @@ def test_second_capture_does_not_disturb_the_first(board, small_path):
     assert first.report["instructions"] > len(small_path)
 
 
+def test_only_root_can_open_the_file_that_is_locked(board):
+    result = run_script(board, """
+        cskit capture -c 1 -o $folder -- sh -c 'cd /proc/$PPID/fdinfo
+            readlink ../fd/$(grep -l ^lock: *) >/tmp/lock' >/dev/null
+        su nobody -c "true <$(cat /tmp/lock) || true >$(cat /tmp/lock)" """)
+
+    assert result.message.count("Permission denied") == 2
+
+
 def test_offline_cpu_is_refused_by_name_and_skipped_otherwise(board, change):
     online = "/sys/devices/system/cpu/cpu2/online"
     change(f"echo 0 >{online}", f"echo 1 >{online}")

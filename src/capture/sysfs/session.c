@@ -7,22 +7,21 @@
 #include "capture/sysfs/attribute.h"
 #include "capture/sysfs/journal.h"
 #include "common/text.h"
-#include "topology/kernel_files.h"
 
-/* A lock on the bus's own folder needs no /run, and is the same lock in every container. */
+/* Whoever can open a file can lock it, and only root can open this one. It needs no /run. */
+#define LOCK_FILE "/sys/bus/coresight/uevent"
+
 int session_lock(struct cskit_error *error)
 {
-	int fd = open(SYSFS_DEVICES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = open(LOCK_FILE, O_WRONLY | O_CLOEXEC);
 
-	if (fd < 0)
-		return error_system(error, -errno, "cannot open " SYSFS_DEVICES);
-	if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
 		return fd;
 	cleanup_close(&fd);
 	if (errno == EWOULDBLOCK)
 		return error_set(error, -EBUSY, "wait for it to end, or interrupt it",
 				 "another capture is running");
-	return error_system(error, -errno, "cannot lock " SYSFS_DEVICES);
+	return error_system(error, -errno, "cannot lock " LOCK_FILE);
 }
 
 int session_require_permission(const struct cskit_device *tracer, struct cskit_error *error)
