@@ -81,6 +81,21 @@ def test_keep_running_saves_each_event_apart(board, cskit, small_path, backend):
     assert (first, second) == (small_path, 2 * small_path)
 
 
+@pytest.mark.parametrize("limit, ending, reason", [
+    ("", "kill $recorder", "signal 15"), ("--pid $victim", "kill $victim; wait $victim", "end of"),
+], ids=["interrupt", "exit"])
+def test_storm_of_events_does_not_put_off_the_end(board, limit, ending, reason):
+    result = run_script(board, "sleep 99 & victim=$!\n" + RECORD.format(
+        f"-c 1 --stop-on kmsg=storm --keep-running {limit}") + f"""
+        kill -STOP $recorder
+        for i in $(seq 9); do echo '<7>storm' >/dev/kmsg; done
+        {ending}; kill -CONT $recorder; kill $victim""" + AWAIT)
+    reports = [json.loads(line) for line in result.stdout.splitlines()]
+
+    assert len(reports) <= 2
+    assert reason in reports[-1]["ended_by"]
+
+
 @pytest.mark.parametrize("arguments, remedy", [
     ("-b 16K", "--buffer-size 1M"),
     ("-b 16K --backend perf", "--buffer-size 1M"),

@@ -199,6 +199,12 @@ static bool subject_has_ended(struct waiter *waiter)
 	       BECAUSE(waiter, "the end of process %d", capture->subject);
 }
 
+bool waiter_is_at_end(struct waiter *waiter)
+{
+	return subject_has_ended(waiter) ||
+	       (has_passed(waiter->end_at) && BECAUSE(waiter, "the end of the duration"));
+}
+
 static bool counter_has_fired(struct waiter *waiter)
 {
 	uint8_t record[PERF_MAX_RECORD];
@@ -234,12 +240,11 @@ enum wake waiter_wait(struct waiter *waiter)
 	for (;;) {
 		if (poll(waiter->slots.items, waiter->slots.count, find_timeout(waiter)) < 0)
 			continue;
-		if (saw_crash(waiter) || saw_log_line(waiter) || took_signal(waiter, SLOT_SIGNAL))
-			return WAKE_EVENT;
 		if (took_signal(waiter, SLOT_INTERRUPT))
 			return WAKE_INTERRUPT;
-		if (subject_has_ended(waiter) ||
-		    (has_passed(waiter->end_at) && BECAUSE(waiter, "the end of the duration")))
+		if (saw_crash(waiter) || saw_log_line(waiter) || took_signal(waiter, SLOT_SIGNAL))
+			return WAKE_EVENT;
+		if (waiter_is_at_end(waiter))
 			return WAKE_END;
 		if (has_passed(waiter->event_at) && BECAUSE(waiter, "the timer"))
 			return WAKE_EVENT;

@@ -42,6 +42,8 @@ int waiter_open(struct waiter *waiter, struct cskit_capture *capture, struct sig
 /* Once tracing has begun. */
 int waiter_start(struct waiter *waiter, struct cskit_error *error);
 enum wake waiter_wait(struct waiter *waiter);
+/* Whether the subject or the duration has ended, whatever events are waiting. */
+bool waiter_is_at_end(struct waiter *waiter);
 void waiter_clear(struct waiter *waiter);
 
 #endif
