@@ -144,6 +144,7 @@ static const char *store_stop_event(const char *text, void *field)
 {
 	struct stop_events *events = field;
 	const char *expected = append_word(text, &events->given);
+	uint64_t after_ms;
 
 	if (expected)
 		return expected;
@@ -155,8 +156,10 @@ static const char *store_stop_event(const char *text, void *field)
 		events->exit = true;
 	else if (strcasecmp(text, "crash") == 0)
 		events->crash = true;
-	else if (store_milliseconds(text, &events->after_ms))
+	else if (store_milliseconds(text, &after_ms))
 		return "signal, exit, crash, kmsg=REGEX or a time";
+	else if (!events->after_ms || after_ms < events->after_ms)
+		events->after_ms = after_ms;
 	return NULL;
 }
 

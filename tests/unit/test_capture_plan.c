@@ -69,6 +69,7 @@ static const struct CMUnitTest tests[] = {
 	PRINTS("perf finds each TRBE itself", TRBES,
 	       "-e cs_etm/contextid,cycacc/u -m ,8192K -p 7 --",
 	       "backend=perf cycles buffer-size=8M pid=7"),
+	PRINTS("the first of two times to pass", JUNO, "sleep 0.200\n", "stop-on=200ms stop-on=4s"),
 	PRINTS("perf is told of a shared sink and a filter", JUNO,
 	       "/sinks/tmc_etr0)\"/k --filter 'filter 0x1000/0x40' -C 0-1",
 	       "backend=perf kernel filter=0x1000-0x1040"),
