@@ -9,6 +9,7 @@
 #include "common/files/output_path.h"
 #include "common/number.h"
 #include "common/snapshot/manifest.h"
+#include "common/snapshot/snapshot.h"
 #include "common/text.h"
 
 #define PROBE_FILE ".cskit-probe"
@@ -52,19 +53,41 @@ static bool never(int folder_fd, const char *name)
 
 static bool remove_file(int folder_fd, const char *name)
 {
-	return unlinkat(folder_fd, name, 0) == 0;
+	return unlinkat(folder_fd, name, 0) == 0 || errno == ENOENT;
+}
+
+static bool remove_folder(int parent_fd, const char *name)
+{
+	return (each_entry(parent_fd, name, remove_file) &&
+		unlinkat(parent_fd, name, AT_REMOVEDIR) == 0) ||
+	       errno == ENOENT;
+}
+
+static bool remove_file_of(int folder_fd, const char *device, const char *suffix)
+{
+	char name[NAME_MAX + 1];
+
+	text_format(name, sizeof(name), "%s%s", plain_file_name(device).text, suffix);
+	return remove_file(folder_fd, name);
 }
 
 /* Whatever else has been put in the folder stays. */
-static bool remove_if_ours(int folder_fd, const char *name)
+static bool remove_capture(int fd, const struct manifest *manifest)
 {
-	if (text_equal(name, "code") || text_equal(name, "kernel"))
-		return each_entry(folder_fd, name, remove_file) &&
-		       unlinkat(folder_fd, name, AT_REMOVEDIR) == 0;
-	if (text_equal(name, MANIFEST_FILE) || text_ends_with(name, ".ini") ||
-	    text_ends_with(name, ".bin"))
-		return remove_file(folder_fd, name);
-	return true;
+	bool removed = remove_folder(fd, "code") &&
+		       (!manifest->request.kernel || remove_folder(fd, "kernel"));
+
+	vector_foreach_item(buffer, &manifest->buffers)
+		removed = removed && remove_file_of(fd, buffer->name, ".bin");
+	vector_foreach(source, &manifest->sources) {
+		char core[16];
+
+		text_format(core, sizeof(core), "cpu%d", source->cpu);
+		removed = removed && remove_file_of(fd, source->name, ".ini") &&
+			  remove_file_of(fd, core, ".ini");
+	}
+	return removed && remove_file(fd, "trace.ini") && remove_file(fd, SNAPSHOT_INDEX) &&
+	       remove_file(fd, MANIFEST_FILE);
 }
 
 static int refuse_to_overwrite(const char *path, bool is_capture, struct cskit_error *error)
@@ -74,6 +97,21 @@ static int refuse_to_overwrite(const char *path, bool is_capture, struct cskit_e
 				    : "give a new or empty folder with -o",
 			 "%s %s, and a capture overwrites nothing unasked", path,
 			 archive_suffix(path) ? "exists" : "is not empty");
+}
+
+/* A file of options may be called capture.yaml too, so the name alone proves nothing. */
+static int make_way(struct output output, int fd, bool is_trial, struct cskit_error *error)
+{
+	AUTO_CLEAR(arena) arena = { 0 };
+	struct manifest manifest = { 0 };
+	bool is_capture = manifest_read(&arena, (struct file_source){ .folder = output.path },
+					&manifest, error) == 0;
+
+	if (!is_capture || !output.may_replace)
+		return refuse_to_overwrite(output.path, is_capture, error);
+	if (!is_trial && !remove_capture(fd, &manifest))
+		return error_system(error, -errno, "cannot empty %s", output.path);
+	return 0;
 }
 
 /* As a trial, it replaces nothing and leaves nothing. */
@@ -86,14 +124,8 @@ static int save_folder(struct output output, const struct bundle *bundle, bool i
 
 	if (fd < 0)
 		return fd;
-	if (!each_entry(fd, ".", never)) {
-		bool is_capture = faccessat(fd, MANIFEST_FILE, F_OK, 0) == 0;
-
-		if (!is_capture || !output.may_replace)
-			return refuse_to_overwrite(output.path, is_capture, error);
-		if (!is_trial && !each_entry(fd, ".", remove_if_ours))
-			return error_system(error, -errno, "cannot empty %s", output.path);
-	}
+	if (!each_entry(fd, ".", never) && make_way(output, fd, is_trial, error) < 0)
+		return error->code;
 	ret = bundle_save(bundle, fd, error);
 	if (is_trial && ret < 0)
 		error_system(error, ret, "cannot write into %s", output.path);
@@ -160,11 +192,14 @@ int output_check(struct output output, struct cskit_error *error)
 
 int output_check_series(struct output output, struct cskit_error *error)
 {
-	if (!archive_suffix(output.path))
-		return output_check((struct output){ output.path, false }, error);
-	return output_check(
-		(struct output){ output_in_series(output.path, 1).text, output.may_replace },
-		error);
+	int ret;
+
+	if (archive_suffix(output.path))
+		return output_check((struct output){ output_in_series(output.path, 1).text,
+						     output.may_replace },
+				    error);
+	ret = output_check((struct output){ output.path, false }, error);
+	return ret == -EEXIST ? refuse_to_overwrite(output.path, false, error) : ret;
 }
 
 struct output_name output_in_series(const char *path, unsigned int number)

@@ -50,13 +50,23 @@ def test_capture_is_replaced_only_with_force(board, cskit, small_path, suffix):
     assert not (path / "etm2.ini").exists()
 
 
+def test_force_removes_only_the_capture(board):
+    saved = run_script(board, """cskit capture -c 2 -s tmc_etf0 -o $folder -- true
+        touch $folder/firmware.bin $folder/notes.ini
+        cskit capture --force -c 1 -o $folder -- small""")
+
+    assert {file.name for file in saved.folder.iterdir()} == {
+        "firmware.bin", "notes.ini", "capture.yaml", "snapshot.ini", "trace.ini", "cpu1.ini",
+        "etm1.ini", "tmc_etr0.bin", "code"}
+
+
 def test_folder_that_is_no_capture_is_left_alone_even_with_force(board):
-    attempt = run_script(board, "mkdir $folder; echo mine >$folder/notes.ini;"
-                                "cskit capture --force -o $folder -- small")
+    attempt = run_script(board, "mkdir $folder; cd $folder; echo cpu: 1 >capture.yaml;"
+                                "cskit capture --config capture.yaml --force -o . -- small")
 
     assert attempt.status == 3
     assert "is not empty" in attempt.message
-    assert [file.read_text() for file in attempt.folder.iterdir()] == ["mine\n"]
+    assert [file.read_text() for file in attempt.folder.iterdir()] == ["cpu: 1\n"]
 
 
 @pytest.mark.parametrize("output", ["/sysroot/trace", "/sysroot/trace.tar.gz", "- >&-"])
