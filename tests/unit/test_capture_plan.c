@@ -1,11 +1,34 @@
 /* Routes, sinks and the choice of back end. */
+#include "capture/perf/attributes.h"
 #include "support/plans.h"
+#include "support/sketch.h"
 
 #define JUNO "etm0>funnel0>tmc_etf0>replicator0>tpiu0 replicator0>tmc_etr0 etm1>funnel0"
 #define TWO_CLUSTERS "etm0>tmc_etf0>funnel0 etm1>tmc_etf1>funnel0"
 #define TRBES "ete0>trbe0 ete1>trbe1"
 
+/* From CPU 48 on, the customary ID is a reserved one, and no decoder would open the capture. */
+static void cpus_that_perf_never_traced_get_valid_ids(void **state)
+{
+	AUTO(cskit_topology) topology = topology_from_sketch(
+		"etm0>tmc_etr0 etm1>tmc_etr0 etm48>tmc_etr0 etm63>tmc_etr0 etm64>tmc_etr0");
+	AUTO_CLEAR(arena) arena = { 0 };
+	struct routing routing = { .through_perf = true };
+	uint8_t ids[] = { 0, 0, 0, 0x6f, 0 };
+	const uint8_t expected[] = { 0x10, 0x12, 0x6e, 0x6f, 0x6d };
+	struct cskit_error error;
+
+	(void)state;
+	assert_int_equal(
+		routing_choose(&arena, topology, &(struct capture_request){ 0 }, &routing, &error),
+		0);
+	etm_event_complete_trace_ids(&routing, ids);
+	assert_memory_equal(ids, expected, sizeof(ids));
+}
+
 static const struct CMUnitTest tests[] = {
+	cmocka_unit_test(cpus_that_perf_never_traced_get_valid_ids),
+
 	ROUTES("an ETR before an ETF", JUNO, "etm0>tmc_etr0 etm1>tmc_etr0"),
 	ROUTES("an ETF before an ETB", "etm0>replicator0>etb0 replicator0>tmc_etf0",
 	       "etm0>tmc_etf0"),

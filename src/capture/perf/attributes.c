@@ -8,6 +8,8 @@
 #include "perf/pmu.h"
 
 #define PMU "cs_etm"
+#define CUSTOMARY_TRACE_ID(cpu) (0x10 + 2 * (cpu))
+#define FIRST_RESERVED_TRACE_ID 0x70
 
 static int choose_sink(const struct cskit_device *sink, union perf_attributes *attributes,
 		       struct cskit_error *error)
@@ -61,6 +63,35 @@ int etm_event_attributes(const struct plan *plan, const struct cskit_device *sin
 					 "this kernel's " PMU " event has no '%s'", term->name);
 	}
 	return choose_sink(sink, attributes, error);
+}
+
+static bool is_taken(const struct routing *routing, const uint8_t *ids,
+		     const struct cskit_device *sink, int id)
+{
+	for (size_t i = 0; i < routing->routes.count; i++) {
+		if (ids[i] == id && routing->routes.items[i].sink == sink)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An old kernel names no ID, and uses the customary one. A new one names it once the CPU has
+ * traced, so for the others any will do that is valid and claims nobody's trace.
+ */
+void etm_event_complete_trace_ids(const struct routing *routing, uint8_t *ids)
+{
+	for (size_t i = 0; i < routing->routes.count; i++) {
+		const struct route *route = &routing->routes.items[i];
+		int id = CUSTOMARY_TRACE_ID(route->tracer->cpu->number);
+
+		if (ids[i])
+			continue;
+		id = MIN(id, FIRST_RESERVED_TRACE_ID - 1);
+		while (id > 1 && is_taken(routing, ids, route->sink, id))
+			id--;
+		ids[i] = (uint8_t)id;
+	}
 }
 
 void etm_event_correct_registers(const struct plan *plan, uint8_t trace_id,

@@ -13,7 +13,6 @@
 
 #define RECORD_RING_SIZE (256 * KIB)
 #define USUAL_BUFFER_SIZE (4 * MIB)
-#define CUSTOMARY_TRACE_ID(cpu) (0x10 + 2 * (cpu))
 
 struct perf_backend {
 	struct backend backend;
@@ -229,17 +228,18 @@ static int record(struct perf_backend *state, struct recording *recording,
 		  struct cskit_error *error)
 {
 	const struct routing *routing = &state->plan->routing;
+	uint8_t trace_ids[MAX_CPUS] = { 0 };
 
 	for (size_t i = 0; i < routing->routes.count; i++) {
+		aux_ring_settle(&state->aux[i]);
+		trace_ids[i] = state->aux[i].trace_id;
+	}
+	etm_event_complete_trace_ids(routing, trace_ids);
+	for (size_t i = 0; i < routing->routes.count; i++) {
 		const struct cskit_device *tracer = routing->routes.items[i].tracer;
-		struct aux_ring *aux = &state->aux[i];
+		const struct aux_ring *aux = &state->aux[i];
 
-		aux_ring_settle(aux);
-		etm_event_correct_registers(
-			state->plan,
-			aux->trace_id ? aux->trace_id
-				      : (uint8_t)CUSTOMARY_TRACE_ID(tracer->cpu->number),
-			recording->sources.items[i]);
+		etm_event_correct_registers(state->plan, trace_ids[i], recording->sources.items[i]);
 		if (aux->failed_to_start)
 			recording_warn(recording,
 				       "perf could not start %s: another trace has a device on its "
