@@ -96,12 +96,14 @@ enum exit_status report_capture(const struct saved_capture *saved, bool as_json,
 	return STATUS_NEGATIVE;
 }
 
-static int print_plan_as_json(const struct plan *plan, struct cskit_error *error)
+static int print_plan_as_json(const struct cskit_capture *capture, struct cskit_error *error)
 {
+	const struct plan *plan = &capture->plan;
 	AUTO_CLEAR(json_document) document = { 0 };
 	struct json root = json_begin_report(&document), list;
 
 	json_add_string(root, "backend", plan->routing.through_perf ? "perf" : "sysfs");
+	json_add_string(root, "backend_reason", capture->why_perf);
 	list = json_add_array(root, "routes");
 	vector_foreach(route, &plan->routing.routes) {
 		struct json object = json_add_object(list, NULL);
@@ -114,7 +116,8 @@ static int print_plan_as_json(const struct plan *plan, struct cskit_error *error
 	vector_foreach(step, &plan->steps) {
 		struct json object = json_add_object(list, NULL);
 
-		json_add_string(object, "device", step->device->probed->name);
+		json_add_string(object, "device", step->device->id);
+		json_add_string(object, "name", step->device->probed->name);
 		json_add_string(object, "attribute", step->attribute);
 		json_add_string(object, "value", step->value);
 	}
@@ -127,7 +130,7 @@ enum exit_status report_plan(const struct cskit_capture *capture, bool as_json)
 
 	vector_foreach_item(text, &capture->plan.routing.warnings)
 		warning(text);
-	if ((as_json ? print_plan_as_json(&capture->plan, &error)
+	if ((as_json ? print_plan_as_json(capture, &error)
 		     : plan_print_script(&capture->plan, stdout, &error)) < 0)
 		return failure(&error);
 	return STATUS_OK;

@@ -161,7 +161,9 @@ def test_dry_run_writes_to_no_register_and_runs_no_command(board):
     before = writes()
     plan = run_script(board, "cskit capture -n --json -f /bin/busybox -- mkdir $folder")
 
-    assert list(plan.report["steps"][-1].values()) == ["etm3", "enable_source", "1"]
+    assert plan.report["steps"][-1] == {
+        "device": "/etm@7f070000", "name": "etm3", "attribute": "enable_source", "value": "1"}
+    assert (plan.report["backend"], plan.report["backend_reason"]) == ("sysfs", None)
     assert writes() == before
     assert not plan.folder.exists()
 
