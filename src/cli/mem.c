@@ -37,13 +37,6 @@ const char *store_limit(const char *text, void *field)
 	return NULL;
 }
 
-const char *store_positive(const char *text, void *field)
-{
-	uint64_t *number = field;
-
-	return parse_number(text, number) && *number ? NULL : "a number from 1 up";
-}
-
 const char *store_block_size(const char *text, void *field)
 {
 	uint64_t *size = field;

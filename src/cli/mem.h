@@ -17,8 +17,7 @@ struct mem_arguments {
 	uint64_t midr;
 };
 
-option_parser store_grouping, store_order, store_limit, store_positive, store_block_size,
-	store_midr;
+option_parser store_grouping, store_order, store_limit, store_block_size, store_midr;
 
 #define MEM_FIELD(type, field) offsetof(type, common.field)
 
@@ -37,7 +36,7 @@ option_parser store_grouping, store_order, store_limit, store_positive, store_bl
 	  "only these CPUs, such as 0-3,6" }, \
 	{ "loads", 0, NULL, store_true, MEM_FIELD(type, filter.loads), "only loads" }, \
 	{ "stores", 0, NULL, store_true, MEM_FIELD(type, filter.stores), "only stores" }, \
-	{ "min-latency", 0, "N", store_positive, MEM_FIELD(type, filter.min_latency), \
+	{ "min-latency", 0, "N", store_count, MEM_FIELD(type, filter.min_latency), \
 	  "only accesses that took at least N cycles" }, \
 	{ "line-size", 0, "SIZE", store_block_size, MEM_FIELD(type, grouping.line_size), \
 	  "the size of a cache line; the default is 64" }, \

@@ -4,11 +4,6 @@
 #include "topology/device.h"
 #include "topology/registers.h"
 
-const char *store_count(const char *text, void *field)
-{
-	return parse_number(text, field) && *(uint64_t *)field ? NULL : "a number from 1 up";
-}
-
 bool selects_part(const struct selection *selection)
 {
 	return cpu_mask_count(&selection->cpus) || selection->pid || selection->since.is_given ||

@@ -14,8 +14,6 @@ struct reading_arguments {
 	struct selection selection;
 };
 
-option_parser store_count; /* uint64_t, above 0 */
-
 /* Rows for a command whose FIELD(reading) is a struct reading_arguments. */
 /* clang-format off */
 #define READING_OPTIONS \

@@ -21,6 +21,12 @@ VPRINTF_LIKE(2) char *arena_vprintf(struct arena *arena, const char *format, va_
 /* Not zeroed, so it costs nothing until it is written. */
 void *arena_reserve(struct arena *arena, size_t size);
 
+/* For tdestroy(), of a tree whose keys belong to an arena. */
+static inline void leave_to_arena(void *key)
+{
+	(void)key;
+}
+
 void arena_clear(struct arena *arena);
 
 #endif

@@ -64,6 +64,11 @@ const char *append_word(const char *text, void *field)
 	return store_string(text, &list->items[list->count++]);
 }
 
+const char *store_count(const char *text, void *field)
+{
+	return parse_number(text, field) && *(uint64_t *)field ? NULL : "a number from 1 up";
+}
+
 const char *store_size(const char *text, void *field)
 {
 	uint64_t *bytes = field;

@@ -46,6 +46,7 @@ struct word_list {
 option_parser store_true;	  /* bool */
 option_parser store_string;	  /* const char * */
 option_parser append_word;	  /* struct word_list */
+option_parser store_count;	  /* uint64_t, above 0 */
 option_parser store_size;	  /* uint64_t, above 0 */
 option_parser store_milliseconds; /* uint64_t, above 0 */
 option_parser store_cpus;	  /* struct cpu_mask */

@@ -27,6 +27,14 @@ void text_append(char *buffer, size_t size, const char *format, ...)
 		memcpy(buffer + size - sizeof("..."), "...", sizeof("..."));
 }
 
+char *text_hex(char *hex, const void *bytes, size_t size)
+{
+	hex[0] = '\0';
+	for (size_t i = 0; i < size; i++)
+		text_format(hex + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+	return hex;
+}
+
 bool text_has_word(const char *text, const char *word)
 {
 	for (const char *at = strstr(text, word); at && *at; at = strstr(at + 1, word)) {

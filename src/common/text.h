@@ -33,6 +33,8 @@ static inline const char *plural(uint64_t count)
 PRINTF_LIKE(3) bool text_format(char *buffer, size_t size, const char *format, ...);
 /* Appends to the string in @buffer. Text that does not fit ends in "...". */
 PRINTF_LIKE(3) void text_append(char *buffer, size_t size, const char *format, ...);
+/* Two digits for each of @size bytes, and a NUL. Returns @hex, which has room for those. */
+char *text_hex(char *hex, const void *bytes, size_t size);
 
 /* Whether @word is in @text with no letter or digit next to it. */
 bool text_has_word(const char *text, const char *word);

@@ -17,8 +17,7 @@ static void read_build_id(Elf *elf, const GElf_Phdr *segment, struct elf_facts *
 		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
 		    memcmp(bytes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) != 0)
 			continue;
-		for (size_t i = 0; i < MIN(note.n_descsz, MAX_BUILD_ID_BYTES); i++)
-			text_format(facts->build_id + 2 * i, 3, "%02x", bytes[value + i]);
+		text_hex(facts->build_id, bytes + value, MIN(note.n_descsz, MAX_BUILD_ID_BYTES));
 	}
 }
 

@@ -313,11 +313,6 @@ struct file_map library_find_debug_file(struct image_library *library, const str
 	return search.found;
 }
 
-static void leave_to_arena(void *image)
-{
-	(void)image;
-}
-
 void image_library_clear(struct image_library *library)
 {
 	vector_foreach(map, &library->maps)

@@ -219,11 +219,6 @@ static void remove_overlaps(struct line_table *table)
 	table->rows.count = last ? (size_t)(last + 1 - table->rows.items) : 0;
 }
 
-static void leave_to_arena(void *name)
-{
-	(void)name;
-}
-
 int lines_read(struct arena *arena, struct file_map file, struct line_table *table,
 	       struct cskit_error *error)
 {

@@ -30,9 +30,7 @@ static const char *as_hex(struct arena *arena, struct file_map bytes)
 {
 	char *hex = arena_alloc(arena, 2 * bytes.size + 1, 1);
 
-	for (size_t i = 0; hex && i < bytes.size; i++)
-		text_format(hex + 2 * i, 3, "%02x", bytes.data[i]);
-	return hex;
+	return hex ? text_hex(hex, bytes.data, bytes.size) : NULL;
 }
 
 static const char *as_text(struct arena *arena, struct file_map bytes)

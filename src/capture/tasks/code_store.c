@@ -126,11 +126,6 @@ bool code_store_list(struct bundle *bundle, struct held_code *code, struct manif
 	return vector_push(arena, &manifest->images, image);
 }
 
-static void leave_to_arena(void *code)
-{
-	(void)code;
-}
-
 void code_store_clear(struct code_store *store)
 {
 	vector_foreach_item(code, &store->files) {

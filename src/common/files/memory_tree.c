@@ -18,11 +18,6 @@ struct memory_tree *memory_tree_new(struct cskit_error *error)
 	return TAKE(tree);
 }
 
-static void leave_to_arena(void *node)
-{
-	(void)node;
-}
-
 void memory_tree_free(struct memory_tree *tree)
 {
 	if (!tree)

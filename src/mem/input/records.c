@@ -27,11 +27,10 @@ static int add_sample(struct sampler *sampler, const struct perf_record *record,
 static int add_map(struct sampler *sampler, const struct task_event *map, struct perf_facts *facts,
 		   struct cskit_error *error)
 {
-	char hex[2 * MAX_BUILD_ID_BYTES + 1] = "";
+	char hex[2 * MAX_BUILD_ID_BYTES + 1];
 
 	/* facts_build_id() would keep a copy of each, for as long as a pipe runs. */
-	for (size_t i = 0; i < map->build_id.size; i++)
-		text_format(hex + 2 * i, 3, "%02x", map->build_id.data[i]);
+	text_hex(hex, map->build_id.data, map->build_id.size);
 	return sampler_add_task_event(sampler, WAITING_CHANGE, map,
 				      hex[0]  ? hex
 				      : facts ? facts_build_id(facts, map)

@@ -74,13 +74,11 @@ static bool adopt_list(struct kernel_names *kernel, struct image_library *librar
 static bool is_this_kernels(const char *build_id)
 {
 	AUTO_CLEAR(bytes) notes = { 0 };
-	char hex[2 * MAX_NOTES_SIZE + 1] = "";
+	char hex[2 * MAX_NOTES_SIZE + 1];
 
 	if (file_read_regular(AT_FDCWD, "/sys/kernel/notes", MAX_NOTES_SIZE, &notes) < 0)
 		return false;
-	for (size_t i = 0; i < notes.size; i++)
-		text_format(hex + 2 * i, 3, "%02x", (uint8_t)notes.data[i]);
-	return strstr(hex, build_id);
+	return strstr(text_hex(hex, notes.data, notes.size), build_id);
 }
 
 static void seek_symbols(struct kernel_names *kernel, struct image_library *library)

@@ -226,11 +226,6 @@ void names_describe(struct mem_names *names, struct mem_sample *sample)
 		locate(names, process, &sample->data);
 }
 
-static void leave_to_arena(void *object)
-{
-	(void)object;
-}
-
 void mem_names_clear(struct mem_names *names)
 {
 	tasks_clear(&names->tasks);
