@@ -88,8 +88,7 @@ static bool follow_element(struct packet_guard *guard, const ocsd_etmv4_i_pkt *p
 		return cancel(guard, packet);
 	if (packet->type == ETM4_PKT_I_COMMIT)
 		commit(guard, packet->commit_elements);
-	else if (packet->type == ETM4_PKT_I_EXCEPT ||
-		 (packet->type == ETM4_PKT_I_Q && !packet->Q_pkt.addr_present))
+	else if (packet->type == ETM4_PKT_I_EXCEPT)
 		guard->phase = AWAITS_ADDRESS;
 	else if (is_between(packet, ETM4_PKT_I_Q, ETE_PKT_I_SRC_ADDR_L_64IS1) ||
 		 packet->type == ETM4_PKT_I_FUNC_RET ||
@@ -122,11 +121,17 @@ static bool follow(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
 	return true;
 }
 
-/* Returns false if the decoder must not get it. */
-static bool admit(struct packet_guard *guard, const ocsd_etmv4_i_pkt *packet)
+static void check(struct packet_guard *guard, ocsd_etmv4_i_pkt *packet)
 {
+	/*
+	 * The decoder frees a Q element while it takes its address from the next packet, and then
+	 * reads it. This way it takes the last address, which the next packet then replaces.
+	 */
+	if (packet->type == ETM4_PKT_I_Q)
+		packet->Q_pkt.addr_present = 1;
 	guard->arrivals += !is_no_element(packet) && !packet->atom.num;
-	return follow(guard, packet) && (guard->phase < DECODES || !holds_too_much(guard));
+	if (!follow(guard, packet) || (guard->phase >= DECODES && holds_too_much(guard)))
+		packet->type = ETM4_PKT_I_RESERVED;
 }
 
 void packet_guard_check(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
@@ -137,6 +142,6 @@ void packet_guard_check(const void *context, ocsd_datapath_op_t operation, ocsd_
 	(void)index, (void)size, (void)bytes;
 	if (operation == OCSD_OP_RESET)
 		guard->phase = AWAITS_SYNC;
-	else if (operation == OCSD_OP_DATA && !admit(guard, packet))
-		((ocsd_etmv4_i_pkt *)packet)->type = ETM4_PKT_I_RESERVED;
+	else if (operation == OCSD_OP_DATA)
+		check(guard, (ocsd_etmv4_i_pkt *)packet);
 }
