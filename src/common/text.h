@@ -24,6 +24,12 @@ static inline bool text_ends_with(const char *text, const char *suffix)
 	       text_equal(text + strlen(text) - strlen(suffix), suffix);
 }
 
+/* How many bytes of byte-order mark an editor has put before UTF-8 @text. */
+static inline size_t text_bom_size(const char *text)
+{
+	return text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 static inline const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

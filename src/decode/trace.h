@@ -8,11 +8,11 @@
 #include "common/error.h"
 #include "common/files/bundle.h"
 #include "common/snapshot/manifest.h"
+#include "common/trace_id.h"
 #include "image/address_space.h"
 #include "image/library.h"
 
 #define TRACE_ID_COUNT 128
-#define LAST_TRACE_ID 0x6f /* higher ones, and 0, are reserved */
 #define TRACE_FORMS                                                                                \
 	"give what 'cskit capture' wrote, another Arm snapshot folder, a perf.data, or a sink's bytes"
 

@@ -1,5 +1,6 @@
 #include "common/macros.h"
 #include "common/number.h"
+#include "common/text.h"
 #include "image/candidates.h"
 
 /* The kernel's list has no sizes, and nothing bounds the last symbol of a module. */
@@ -28,6 +29,7 @@ bool symbols_read_kallsyms(struct arena *arena, struct file_map text, struct sym
 
 	if (!rest)
 		return false;
+	rest += text_bom_size(rest);
 	while (rest) {
 		struct candidate candidate = { 0 };
 

@@ -304,7 +304,7 @@ def in_moved_kernel():
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_kernel_symbols_follow_kaslr(cskit, tmp_path, line_end):
-    (tmp_path / "kallsyms").write_text(KALLSYMS, newline=line_end)
+    (tmp_path / "kallsyms").write_text(KALLSYMS, "utf-8-sig", newline=line_end)
     sample, = samples_of(cskit, "--kallsyms", tmp_path / "kallsyms",
                          in_moved_kernel().save(tmp_path / "data"))
 

@@ -4,12 +4,11 @@
 
 #include "capture/machine.h"
 #include "common/text.h"
+#include "common/trace_id.h"
 #include "common/trcconfigr.h"
 #include "perf/pmu.h"
 
 #define PMU "cs_etm"
-#define CUSTOMARY_TRACE_ID(cpu) (0x10 + 2 * (cpu))
-#define FIRST_RESERVED_TRACE_ID 0x70
 
 static int choose_sink(const struct cskit_device *sink, union perf_attributes *attributes,
 		       struct cskit_error *error)
@@ -87,7 +86,7 @@ void etm_event_complete_trace_ids(const struct routing *routing, uint8_t *ids)
 
 		if (ids[i])
 			continue;
-		id = MIN(id, FIRST_RESERVED_TRACE_ID - 1);
+		id = MIN(id, LAST_TRACE_ID);
 		while (id > 1 && is_taken(routing, ids, route->sink, id))
 			id--;
 		ids[i] = (uint8_t)id;

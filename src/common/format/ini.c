@@ -5,8 +5,6 @@
 
 #include "common/text.h"
 
-#define UTF8_BOM "\xef\xbb\xbf"
-
 /* A "#" inside a word is kept, since file names may have one. */
 static void cut_comment(char *line)
 {
@@ -68,8 +66,7 @@ int ini_parse(struct arena *arena, const char *text, size_t size, struct ini *in
 	rest = arena_strndup(arena, text, size);
 	if (!rest)
 		return error_no_memory(error);
-	if (text_starts_with(rest, UTF8_BOM))
-		rest += strlen(UTF8_BOM);
+	rest += text_bom_size(rest);
 
 	for (unsigned int number = 1; *rest; number++) {
 		char *line = rest, *end = line + strcspn(line, "\r\n");

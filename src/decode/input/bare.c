@@ -51,7 +51,7 @@ static int shape_buffer(struct cskit_trace *trace, struct trace_buffer *buffer,
 	return 0;
 }
 
-/* Linux gives CPU N the ID 0x10 + 2N when it can, and before 6.3 shows 0 until it has traced. */
+/* Linux gives a CPU its customary ID when it can, and before 6.3 shows 0 until it has traced. */
 static const struct known_tracer *find_known(const struct trace_options *options, uint8_t id,
 					     struct source_config *config)
 {
@@ -61,7 +61,8 @@ static const struct known_tracer *find_known(const struct trace_options *options
 
 			if (read_source_config(tracer->registers, config, &ignored) == 0 &&
 			    config->idr[0] &&
-			    (!id || id == (by_custom ? 0x10 + 2 * tracer->cpu : config->trace_id)))
+			    (!id || id == (by_custom ? CUSTOMARY_TRACE_ID(tracer->cpu)
+						     : config->trace_id)))
 				return tracer;
 		}
 	}

@@ -4,7 +4,6 @@
 #include "common/text.h"
 #include "decode/input/snapshot_input.h"
 
-#define TRACE_ID_MASK 0x7f
 #define STM_TRACE_ID_SHIFT 16
 
 /* What the first version of each protocol has, for snapshots that leave these out. */

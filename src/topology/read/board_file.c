@@ -29,8 +29,7 @@ static bool starts_with_key(const char *line, const char *key)
 
 bool board_file_is_recognised(const struct bytes *contents)
 {
-	const char *line =
-		contents->data + (text_starts_with(contents->data, "\xef\xbb\xbf") ? 3 : 0);
+	const char *line = contents->data + text_bom_size(contents->data);
 	/* In a .dtsi, "cpus: cpus {" is a label and a node. Then only "format: 1" counts. */
 	bool is_like_a_tree = strstr(line, "/dts-v1/") || strstr(line, "};");
 

@@ -12,7 +12,6 @@
 #define ETE_WORDS 8
 #define MOST_WORDS (ETE_WORDS + 1)
 
-#define TRACE_ID_MASK 0x7f
 #define PTM_MAJOR_VERSION 3
 #define ETM3_CONTEXT_ID (BIT(14) | BIT(15))
 #define ETM4_CONTEXT_ID BIT(6)
