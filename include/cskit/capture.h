@@ -33,9 +33,9 @@ void cskit_capture_freeze(struct cskit_capture *capture);
 
 /*
  * Stops tracing, puts the board back, and saves the capture as a new folder or, if @path ends in
- * .tar.gz, a new archive. cskit_trace_open() reads either. The capture can then be started again.
- * Only their owner can read the files. If @path is a symbolic link or cannot be written, the error
- * names the temporary folder that has the trace instead.
+ * .tar.gz, a new archive. "-" is an archive on standard output. cskit_trace_open() reads each. The
+ * capture can then be started again. Only their owner can read the files. If @path is a symbolic
+ * link or cannot be written, the error names the temporary folder that has the trace instead.
  */
 int cskit_capture_save(struct cskit_capture *capture, const char *path, struct cskit_error *error);
 

@@ -14,18 +14,6 @@
 
 #define PROBE_FILE ".cskit-probe"
 
-static const char *archive_suffix(const char *path)
-{
-	static const char *const suffixes[] = { ".tar.gz", ".tgz" };
-
-	array_foreach(suffix, suffixes) {
-		if (strlen(path) >= strlen(*suffix) &&
-		    strcasecmp(path + strlen(path) - strlen(*suffix), *suffix) == 0)
-			return path + strlen(path) - strlen(*suffix);
-	}
-	return NULL;
-}
-
 typedef bool entry_visitor(int folder_fd, const char *name);
 
 /* Returns whether @visit was true of every entry. Follows no link. */

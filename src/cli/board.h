@@ -10,12 +10,8 @@
 
 option_parser store_linux_version; /* uint32_t */
 
-/*
- * A running machine with no CoreSight is opened, as its dump would be. Unless @options expect
- * that, this says so and what to try.
- */
-struct cskit_topology *open_board(const char *path, const struct board_options *options,
-				  struct cskit_error *error);
+/* For a running machine with no device, says what to try. */
+void hint_if_no_coresight(const struct cskit_topology *topology);
 
 /* Rows for a command whose arguments have a struct board_options called "board". */
 /* clang-format off */

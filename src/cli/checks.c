@@ -50,8 +50,9 @@ make_report(struct check_run *run, const struct cskit_topology *topology, struct
 	AUTO(cskit_report) report = NULL;
 
 	if (topology->files && !topology->tree && !run->as_doctor && !run->expected) {
-		error_set(error, -ENOTSUP, "'cskit doctor' checks what sysfs shows",
-			  "%s has no device tree to check", topology_title(topology));
+		if (topology_require_coresight(topology, error) == 0)
+			error_set(error, -ENOTSUP, "'cskit doctor' checks what sysfs shows",
+				  "%s has no device tree to check", topology_title(topology));
 		return NULL;
 	}
 	report = check_board(topology, &options, error);
@@ -64,7 +65,7 @@ make_report(struct check_run *run, const struct cskit_topology *topology, struct
 static void check_one(struct check_run *run, const char *path)
 {
 	struct cskit_error error;
-	AUTO(cskit_topology) topology = open_board(path, &run->arguments->board, &error);
+	AUTO(cskit_topology) topology = topology_open(path, &run->arguments->board, &error);
 	AUTO(cskit_report) report = topology ? make_report(run, topology, &error) : NULL;
 
 	if (!report) {
@@ -74,6 +75,8 @@ static void check_one(struct check_run *run, const char *path)
 			run->format->add_failure(&run->writer, board_title(path), &error);
 		return;
 	}
+	if (!run->as_doctor)
+		hint_if_no_coresight(topology);
 	report_totals_add(&run->writer.totals, report);
 	run->format->add_board(&run->writer, report);
 }

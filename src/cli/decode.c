@@ -149,8 +149,8 @@ const struct cli_command decode_command = {
 	.summary = "show what a trace says the CPUs ran",
 	.usage = "[OPTION...] TRACE",
 	.description =
-		"Decodes TRACE: a folder that 'cskit capture' wrote, any other Arm snapshot "
-		"folder, a perf.data, or a bare buffer as from 'cat /dev/tmc_etr0'. Exits with 1, and says "
+		"Decodes TRACE: a folder or archive that 'cskit capture' wrote, any other Arm snapshot "
+		"folder, a perf.data, a bare buffer as from 'cat /dev/tmc_etr0', or - for standard input. Exits with 1, and says "
 		"why, if nothing can be decoded or nothing is selected.",
 	.examples = {
 		{ "See how much was traced, and what was lost", "cskit decode trace" },

@@ -81,7 +81,6 @@ static enum exit_status run(const struct cli_call *call)
 
 	if (!call->operand_count)
 		return usage_error(call->command, "say which boards to compare");
-	options->may_be_empty = true;
 	first = topology_open(call->operands[0], options, &error);
 	second = first ? topology_open(call->operands[1], options, &error) : NULL;
 	if (!second || board_diff_make(&diff, first, second, DIFF_PROBING_TOO, &error) < 0)

@@ -10,7 +10,7 @@ static enum exit_status run(const struct cli_call *call)
 		return usage_error(call->command, "--wait is only for the running machine");
 	if (arguments->wait_ms)
 		wait_for_probes(arguments->wait_ms);
-	arguments->board.may_be_empty = arguments->board.through_dump = true;
+	arguments->board.through_dump = true;
 	return run_checks(call, true);
 }
 
@@ -27,7 +27,7 @@ static const struct option_row options[] = {
 const struct cli_command doctor_command = {
 	.name = "doctor",
 	.summary = "say why a device is missing, and what would spoil a capture",
-	.usage = "[OPTION...] [BOARD]",
+	.usage = "[OPTION...] [BOARD...]",
 	.description = "Compares what is described with what has probed, on the running machine or "
 		       "in BOARD, a dump of one, and follows each absence to its cause. It also runs "
 		       "dtcheck's rules, and shows which CPU can reach which sink. It sees more as "

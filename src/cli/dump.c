@@ -45,7 +45,7 @@ static enum exit_status run(const struct cli_call *call)
 	if (text_equal(path, "-") && isatty(STDOUT_FILENO))
 		return usage_error(call->command,
 				   "say where to save the dump, with -o FILE.tar.gz");
-	topology = topology_open(NULL, &(struct board_options){ .may_be_empty = true }, &error);
+	topology = topology_open(NULL, &(struct board_options){ 0 }, &error);
 	dump = topology ? dump_gather(topology, arguments->registers, &error) : NULL;
 	if (!dump || archive_store(dump, &archive, &error) < 0 ||
 	    write_archive(path, &archive, &error) < 0)

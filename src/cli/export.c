@@ -278,6 +278,8 @@ static const char *find_conflict(const struct export_arguments *arguments, size_
 		return "takes no --file-offsets";
 	if (format->is_folder && (!arguments->output || text_equal(arguments->output, "-")))
 		return "writes a folder, which -o must name";
+	if (format->is_folder && archive_suffix(arguments->output))
+		return "writes a folder, not an archive";
 	if (format->is_folder && selects_part(&besides_pid))
 		return "holds the whole trace; only --pid applies, to choose whose code goes in";
 	return NULL;

@@ -69,11 +69,11 @@ static int draw(const struct cli_call *call, const struct picture *picture,
 	return draw_perf_commands(picture, stdout, error);
 }
 
-static enum exit_status run(const struct cli_call *call)
+static enum exit_status show(const struct cli_call *call)
 {
 	const struct topology_arguments *arguments = call->arguments;
 	struct cskit_error error;
-	AUTO(cskit_topology) topology = open_board(call->operands[0], &arguments->board, &error);
+	AUTO(cskit_topology) topology = topology_open(call->operands[0], &arguments->board, &error);
 	AUTO_CLEAR(search) routes = { .topology = topology, .view = VIEW_ALL };
 	AUTO_FREE struct fault_mark *faults = NULL;
 	struct picture picture = { .topology = topology,
@@ -81,6 +81,7 @@ static enum exit_status run(const struct cli_call *call)
 
 	if (!topology)
 		return failure(&error);
+	hint_if_no_coresight(topology);
 	if (arguments->cpu && search_from_cpu(&routes, arguments->cpu, &error) < 0) {
 		failure(&error);
 		return STATUS_NEGATIVE;
@@ -92,6 +93,16 @@ static enum exit_status run(const struct cli_call *call)
 	    draw(call, &picture, &error) < 0)
 		return failure(&error);
 	return topology->devices.count ? STATUS_OK : STATUS_NEGATIVE;
+}
+
+static enum exit_status run(const struct cli_call *call)
+{
+	const struct topology_arguments *arguments = call->arguments;
+
+	if (arguments->cpu && cli_wants(call, "yaml"))
+		return usage_error(call->command,
+				   "a board file is of the whole board, so it takes no --cpu");
+	return show(call);
 }
 
 static const struct option_row options[] = {

@@ -53,8 +53,8 @@ static int read_board(struct smoke *smoke, struct cskit_error *error)
 
 	if (options->expect && !(smoke->expected = cskit_topology_open(options->expect, error)))
 		return error->code;
-	smoke->topology = topology_open(
-		NULL, &(struct board_options){ .may_be_empty = true, .through_dump = true }, error);
+	smoke->topology =
+		topology_open(NULL, &(struct board_options){ .through_dump = true }, error);
 	if (!smoke->topology)
 		return error->code;
 	for (size_t i = 0; i < options->skipped.count && smoke->topology->devices.count; i++) {

@@ -127,7 +127,7 @@ static struct file_tree *open_machine(const struct board_options *options,
 
 	if (!options->through_dump)
 		return file_tree_open_live(error);
-	live = topology_open(NULL, &(struct board_options){ .may_be_empty = true }, error);
+	live = topology_open(NULL, &(struct board_options){ 0 }, error);
 	dump = live ? dump_gather(live, options->registers, error) : NULL;
 	return dump ? file_tree_open_memory(dump, error) : NULL;
 }
@@ -210,6 +210,12 @@ int topology_require_probed(const struct cskit_topology *topology, struct cskit_
 	return explain_no_coresight(topology, error);
 }
 
+int topology_require_coresight(const struct cskit_topology *topology, struct cskit_error *error)
+{
+	return topology->source || topology->devices.count ? 0
+							   : explain_no_coresight(topology, error);
+}
+
 struct cskit_topology *topology_open(const char *path, const struct board_options *options,
 				     struct cskit_error *error)
 {
@@ -227,10 +233,6 @@ struct cskit_topology *topology_open(const char *path, const struct board_option
 			  topology_title(topology));
 		return NULL;
 	}
-	if (!path && !topology->devices.count && !options->may_be_empty) {
-		explain_no_coresight(topology, error);
-		return NULL;
-	}
 	topology->is_altered = options->tree.overlays.count;
 	if (options->linux_version != LINUX_UNKNOWN) {
 		topology->is_altered |= topology->linux_version != LINUX_UNKNOWN &&
@@ -242,5 +244,7 @@ struct cskit_topology *topology_open(const char *path, const struct board_option
 
 struct cskit_topology *cskit_topology_open(const char *path, struct cskit_error *error)
 {
-	return topology_open(path, &(struct board_options){ 0 }, error);
+	AUTO(cskit_topology) topology = topology_open(path, &(struct board_options){ 0 }, error);
+
+	return topology && topology_require_coresight(topology, error) == 0 ? TAKE(topology) : NULL;
 }

@@ -10,18 +10,17 @@ struct board_options {
 	struct tree_options tree;
 	uint32_t linux_version; /* overrides the board's own */
 
-	bool registers; /* mgmt/ and trcidr/ may be read, even where that could touch hardware */
-
-	/* For the running machine. */
-	bool may_be_empty; /* having no CoreSight at all is not a failure */
-	bool through_dump; /* read a dump of it, which also holds the kernel's log */
+	bool registers;	   /* mgmt/ and trcidr/ may be read, even where that could touch hardware */
+	bool through_dump; /* read a dump of the running machine, which also holds the kernel's log
+			    */
 };
 
-/* cskit_topology_open(), with options. */
+/* cskit_topology_open(), with options. A running machine with no CoreSight is no failure. */
 struct cskit_topology *topology_open(const char *path, const struct board_options *options,
 				     struct cskit_error *error);
 
-/* Fails, saying what to try, unless some device of the running machine has probed. */
+/* Each fails, saying what to try: for a running machine with no device; if none has probed. */
+int topology_require_coresight(const struct cskit_topology *topology, struct cskit_error *error);
 int topology_require_probed(const struct cskit_topology *topology, struct cskit_error *error);
 
 #endif

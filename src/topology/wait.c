@@ -16,8 +16,7 @@
 static bool is_still_waiting(void)
 {
 	struct cskit_error error;
-	AUTO(cskit_topology) topology =
-		topology_open(NULL, &(struct board_options){ .may_be_empty = true }, &error);
+	AUTO(cskit_topology) topology = topology_open(NULL, &(struct board_options){ 0 }, &error);
 
 	if (!topology)
 		return false;

@@ -101,6 +101,13 @@ def test_machine_without_coresight_answers_as_its_dump_does(cskit, tmp_path):
     assert (live.returncode, live.stdout) == (1, dumped.stdout)
     assert "no CoreSight" in live.stderr and "try:" in live.stderr
     assert cskit("dtcheck", "--expect", SAMPLE_BOARD_FILE).returncode == 1
+    assert cskit("dtcheck").stderr.count("cskit: ") == 1
+
+
+def test_board_file_is_never_of_one_cpu(cskit):
+    result = cskit("topology", "--cpu", "1", "--format", "yaml", HEALTHY)
+
+    assert (result.returncode, result.stdout) == (2, "")
 
 
 def test_perf_commands_follow_the_kernels_names(cskit):

@@ -177,6 +177,7 @@ def test_time_in_seconds(cskit):
     ("decode --view profile --lines", 0, "has no source lines"),
     ("export", 2, "say --to"),
     ("export --to snapshot", 2, "writes a folder"),
+    ("export --to snapshot -o copy.tar.gz", 2, "not an archive"),
     ("export --to snapshot -o out --last 1", 2, "holds the whole trace"),
     ("export --to perfetto other", 2, "takes one trace"),
     ("export --to folded --binary small", 2, "takes no --binary"),

@@ -1,6 +1,7 @@
 #include "common/files/output_path.h"
 
 #include <fcntl.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "common/cleanup.h"
@@ -112,4 +113,16 @@ int output_save_private(const char *path, const struct bytes *contents, struct c
 		ret = file_write_all(fd, contents->data, contents->size);
 	}
 	return ret < 0 ? error_system(error, ret, "cannot write %s", path) : 0;
+}
+
+const char *archive_suffix(const char *path)
+{
+	static const char *const suffixes[] = { ".tar.gz", ".tgz" };
+
+	array_foreach(suffix, suffixes) {
+		if (strlen(path) >= strlen(*suffix) &&
+		    strcasecmp(path + strlen(path) - strlen(*suffix), *suffix) == 0)
+			return path + strlen(path) - strlen(*suffix);
+	}
+	return NULL;
 }

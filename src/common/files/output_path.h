@@ -17,6 +17,9 @@ int output_open_file(const char *path, struct cskit_error *error);
 /* Returns its descriptor. If it is new, only its owner can enter it. @is_new may be NULL. */
 int output_open_folder(int parent_fd, const char *path, bool *is_new, struct cskit_error *error);
 
+/* Where ".tar.gz" or ".tgz" starts at the end of @path, or NULL. */
+const char *archive_suffix(const char *path);
+
 /* A file that only its owner can read. It lies beside its place until it is whole. */
 struct draft {
 	int fd;

@@ -197,7 +197,7 @@ struct spe_diagnosis spe_diagnose(const struct evidence *evidence)
 
 void spe_explain_absence(struct cskit_error *error)
 {
-	const struct board_options options = { .may_be_empty = true, .through_dump = true };
+	const struct board_options options = { .through_dump = true };
 	struct spe_diagnosis diagnosis = { .cause = "only 64-bit Arm CPUs have it" };
 	AUTO(cskit_topology) topology = NULL;
 	AUTO_CLEAR(evidence) evidence = { 0 };
