@@ -13,6 +13,8 @@ from locations import REPOSITORY
 RELEASES = sorted((REPOSITORY / "tests/fixtures").iterdir())
 REPORTS = [(release, line, report) for release in RELEASES
            for line, report in json.loads((release / "reports.json").read_text()).items()]
+KEYS = [(release, line, keys) for release in RELEASES
+        for line, keys in json.loads((release / "keys.json").read_text()).items()]
 
 
 def without_additions(new, old):
@@ -31,6 +33,31 @@ def test_stored_file_gives_the_same_report(cskit, release, line, report):
 
     assert result.returncode == 0, result.stderr
     assert without_additions(json.loads(result.stdout), report) == report
+
+
+def typed_keys(value, path=""):
+    """Such as ".rows.samples:int"."""
+    if isinstance(value, dict):
+        return {key for name in value for key in typed_keys(value[name], f"{path}.{name}")}
+    if isinstance(value, list):
+        return {key for item in value for key in typed_keys(item, path)}
+    return {f"{path}:{type(value).__name__}"}
+
+
+def documents_in(text):
+    try:
+        return [json.loads(text)]
+    except json.JSONDecodeError:
+        return list(map(json.loads, text.splitlines()))
+
+
+@pytest.mark.parametrize("release, line, keys", KEYS,
+                         ids=[f"{release.name}: {line}" for release, line, _ in KEYS])
+def test_keys_stay(cskit, release, line, keys):
+    """For output that is long, or has words that may change."""
+    output = cskit(*line.split(), "--json", cwd=release).stdout
+
+    assert set(keys.split()) <= typed_keys(documents_in(output))
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
