@@ -10,6 +10,9 @@ FUZZ_SUPPORT := $(call objects_of,$(filter-out %/replay.c,$(wildcard tests/fuzz/
 FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -timeout=20 -rss_limit_mb=3072 -close_fd_mask=3 \
 	-print_final_stats=1 -print_funcs=0 -entropic_scale_per_exec_time=1
 
+# OpenCSD is not instrumented, so only short inputs have their changes fall where they matter.
+run-fuzzer/opencsd: FUZZ_OPTIONS += -max_len=1500
+
 .PHONY: fuzz fuzz-seeds replayers
 fuzz:
 	@scripts/install-deps build lab test fuzz

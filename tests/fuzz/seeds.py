@@ -11,6 +11,7 @@ import machines
 from dumps import SAMPLE_BOARD_FILE, Dump, Link
 from sample import SAMPLE
 from synthetic import cs_etm_files, loops, recordings, spe
+from synthetic.jumble import jumble
 from synthetic.runs import USER_BASE, Run, Settings, System
 from tree_files import TREES, compile_source
 
@@ -90,6 +91,9 @@ def streams_of_all_protocols() -> Iterator[bytes]:
     code = struct.pack("<4I", 0xe1a00000, 0x1afffffd, 0xebfffffc, 0xe12fff1e)
     sync, address = bytes(5) + b"\x80", struct.pack("<I", 0x400000)
     yield from streams()
+    for settings in SETTINGS:
+        yield stream(settings.ete, list(settings.registers().values()), LOOP,
+                     jumble(Random(1), USER_BASE, 12))
     yield stream(ETM3, [0, 0, 0x410cf250, 0, 0, 0], code,
                  (sync + b"\x08\x00" + address + b"\x8c\xc8\x01\x84") * 8)
     yield stream(PTM, [0, 0, 0x411cf312, 0, 0, 0], code,
