@@ -20,7 +20,7 @@ struct indexer {
 
 bool devicetree_has_magic(const struct bytes *blob)
 {
-	return blob->size >= sizeof(fdt32_t) && fdt_magic(blob->data) == FDT_MAGIC;
+	return blob->size >= sizeof(fdt32_t) && fdt32_ld((const fdt32_t *)blob->data) == FDT_MAGIC;
 }
 
 static int check_header(const struct bytes *blob, struct cskit_error *error)
