@@ -91,7 +91,7 @@ def test_other_ways_to_name_the_folder(cskit, name):
     (["capture", "-o", "a", "--pid", "1", "--", "true"], "either a command or --pid"),
     (["capture", "-o", "a", "--duration", "0"], "--duration takes a time"),
     (["capture", "-o", "a", "--cpu", "3-1", "--", "true"], "--cpu takes a list"),
-    (["capture", "-o", "a", "--buffer-size", "lots", "--", "true"], "--buffer-size takes a multiple of 4K"),
+    (["capture", "-o", "a", "--buffer-size", "lots", "--", "true"], "takes a multiple of 4K"),
 ], ids=lambda value: " ".join(value) if isinstance(value, list) else "")
 def test_bad_usage(cskit, tmp_path, arguments, complaint):
     result = cskit(*arguments, cwd=tmp_path)

@@ -1,7 +1,13 @@
-"""The limit that only a running capture meets. The others are in tests/limits."""
+"""The limits that only a running capture meets. The others are in tests/limits."""
+
+import pytest
 
 from captures import run_script
-from limit_table import CAPS, KIB, limit_of
+from limit_table import CAPS, KIB, LARGE_CAPS, limit_of
+from manual_capture import DEVICES
+from marks import only_in_full_run
+from smoke_runs import ETR, only, smoke
+from vboard import Board
 
 FREE_KIB = 16
 
@@ -18,3 +24,19 @@ def test_drained_trace(board, change, limit):
     assert "fill half of the free memory" in " ".join(result.stderr.split())
     assert sum(file.stat().st_size for file in result.folder.glob("*.bin")) >= (
         FREE_KIB * KIB * limit // 100)
+
+
+@only_in_full_run
+@limit_of("Trace sent to make a sink wrap")
+@pytest.mark.parametrize("room_for_a_marker, result", [(256, "pass"), (384, "skip")])
+def test_large_sink(limit, room_for_a_marker, result):
+    """A marker is about 300 bytes. A file laid over buffer_size keeps the ETR from shrinking."""
+    memory, seconds = LARGE_CAPS
+    with Board("roomy") as board:
+        assert board.run(f"cd {DEVICES}/tmc_etr0 && echo {limit * room_for_a_marker:#x} | "
+                         "tee buffer_size >/tmp/size && mount --bind /tmp/size buffer_size"
+                         ).status == 0
+        report = smoke(board, only(1, etr=True),
+                       f"ulimit -d {memory // KIB}; ulimit -t {5 * seconds}; cskit")
+
+    assert (report.status, report.tests[f"wrap.{ETR}"]["result"]) == (0, result), report.text

@@ -10,7 +10,7 @@
 #include "common/number.h"
 #include "common/process.h"
 #include "common/text.h"
-#include "smoke/trial.h"
+#include "smoke/smoke.h"
 
 #define PAGE (4 * KIB)
 #define MAPPINGS_OF_A_PROCESS 1000
@@ -111,85 +111,13 @@ static void smoke_tests(void **state)
 	arena_clear(&smoke.arena);
 }
 
-/*
- * These six take the place of smoke/trial.c, and play a sound path into a sink of a fixed size.
- * On the virtual board the ETF is small, and smoke shrinks the ETR.
- */
-static unsigned int markers_in_sink, most_markers_sent;
-
-int trial_begin(struct trial *trial)
-{
-	return vector_push(&trial->arena, &trial->hearings, (struct hearing){ 0 }) ? 0 : -ENOMEM;
-}
-
-bool trial_send(const struct trial *trial, int cpu, unsigned int first, unsigned int count)
-{
-	(void)trial, (void)cpu;
-	most_markers_sent = MAX(most_markers_sent, first + count);
-	return true;
-}
-
-int trial_end(struct trial *trial)
-{
-	trial->wrapped = most_markers_sent > markers_in_sink;
-	for (unsigned int i = trial->wrapped ? most_markers_sent - markers_in_sink : 0;
-	     i < most_markers_sent; i++)
-		assert_true(vector_push(&trial->arena, &trial->hearings.items->fresh,
-					(struct heard_marker){ .marker.sequence = (uint16_t)i }));
-	return 0;
-}
-
-const struct hearing *trial_hearing(const struct trial *trial, int cpu)
-{
-	return &trial->hearings.items[cpu];
-}
-
-void trial_clear(struct trial *trial)
-{
-	arena_clear(&trial->arena);
-}
-
-void trial_restart(struct trial *trial)
-{
-	trial->hearings.count = 0;
-}
-
-static struct verdict wrap_sink_of(unsigned int markers)
-{
-	AUTO(cskit_topology) topology = topology_from_sketch("etm0>tmc_etf0");
-	struct smoke smoke = { .topology = topology };
-	struct verdict verdict = verdict_of(DIAGNOSIS_NOT_RUN, "there is no such test");
-	struct cskit_error error;
-
-	markers_in_sink = markers;
-	most_markers_sent = 0;
-	assert_int_equal(list_tests(&smoke, &error), 0);
-	vector_foreach_item(test, &smoke.tests) {
-		test->verdict.diagnosis = DIAGNOSIS_CORRECT;
-		if (test->kind == TEST_WRAP)
-			verdict = try_test(&smoke, test);
-	}
-	arena_clear(&smoke.arena);
-	return verdict;
-}
-
-static void wrap_markers(void **state)
-{
-	struct verdict verdict = wrap_sink_of((unsigned int)limit);
-
-	(void)state;
-	assert_int_equal(verdict.diagnosis, DIAGNOSIS_SKIPPED);
-	assert_contains(verdict.reason, "too large to fill");
-	assert_int_equal(most_markers_sent, limit);
-	assert_int_equal(wrap_sink_of((unsigned int)limit - 1).diagnosis, DIAGNOSIS_CORRECT);
-}
-
 int main(int argc, char **argv)
 {
 	static const struct CMUnitTest tests[] = {
-		cmocka_unit_test(process_events), cmocka_unit_test(saved_mappings),
-		cmocka_unit_test(process_file),	  cmocka_unit_test(smoke_tests),
-		cmocka_unit_test(wrap_markers),
+		cmocka_unit_test(process_events),
+		cmocka_unit_test(saved_mappings),
+		cmocka_unit_test(process_file),
+		cmocka_unit_test(smoke_tests),
 	};
 
 	if (argc != 3 || !parse_number(argv[2], &limit))

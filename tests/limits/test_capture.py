@@ -49,8 +49,3 @@ def test_process_file(library_case, limit):
 @limit_of("Tests of one run")
 def test_smoke_tests(library_case, limit):
     assert_passed(library_case("smoke_tests", limit))
-
-
-@limit_of("Trace sent to make a sink wrap")
-def test_wrap_markers(library_case, limit):
-    assert_passed(library_case("wrap_markers", limit))
