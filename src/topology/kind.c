@@ -1,6 +1,7 @@
 #include "topology/kind.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "common/number.h"
 #include "common/spelling.h"
@@ -165,7 +166,7 @@ bool is_trace_driver(const char *name)
 const struct binding *binding_find(const char *compatible)
 {
 	array_foreach(binding, bindings) {
-		if (text_equal(binding->compatible, compatible))
+		if (strcasecmp(binding->compatible, compatible) == 0)
 			return binding;
 	}
 	return NULL;

@@ -172,7 +172,7 @@ static const char *why_closed(const struct dt_node *node)
 	if (dt_is_compatible(node, "arm,primecell"))
 		return "is a PrimeCell";
 	if (compatible && is_misspelling_of(compatible, "simple-bus") &&
-	    strcasecmp(compatible, "simple-bus") != 0 && !dt_is_compatible(node, "simple-bus"))
+	    !dt_is_compatible(node, "simple-bus"))
 		return "misspells \"simple-bus\"";
 	return NULL;
 }

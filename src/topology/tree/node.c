@@ -1,6 +1,7 @@
 #include "topology/tree/node.h"
 
 #include <libfdt.h>
+#include <strings.h>
 
 #include "common/text.h"
 
@@ -137,5 +138,13 @@ int dt_string_index(struct dt_property property, const char *text)
 
 bool dt_is_compatible(const struct dt_node *node, const char *compatible)
 {
-	return dt_string_index(node->compatible, compatible) >= 0;
+	struct dt_property rest = node->compatible;
+	const char *string;
+
+	/* Linux ignores case here, though not in other strings. */
+	while ((string = next_string(&rest))) {
+		if (strcasecmp(string, compatible) == 0)
+			return true;
+	}
+	return false;
 }
