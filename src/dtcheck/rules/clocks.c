@@ -22,6 +22,18 @@ static const struct dt_node *find_provider(const struct dt_node *node, size_t in
 	return NULL;
 }
 
+/* A node inherits the named clocks of each ancestor in a row that has "clock-ranges". */
+static const struct dt_node *find_clock_list(const struct dt_node *node)
+{
+	for (const struct dt_node *at = node; at; at = at->parent) {
+		if (at != node && !dt_has(at, "clock-ranges"))
+			break;
+		if (dt_string_index(dt_get(at, "clock-names"), BUS_CLOCK) >= 0)
+			return at;
+	}
+	return node;
+}
+
 static void report_disabled_provider(struct checker *checker, const struct cskit_device *device,
 				     const struct dt_node *provider)
 {
@@ -37,7 +49,7 @@ static void report_disabled_provider(struct checker *checker, const struct cskit
 
 static bool check_bus_clock(struct checker *checker, const struct cskit_device *device)
 {
-	const struct dt_node *node = device->described->node, *provider;
+	const struct dt_node *node = find_clock_list(device->described->node), *provider;
 	int index = dt_string_index(dt_get(node, "clock-names"), BUS_CLOCK);
 
 	provider = index < 0 ? NULL : find_provider(node, (size_t)index);
