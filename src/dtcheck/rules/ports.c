@@ -202,6 +202,11 @@ static void check_number(struct checker *checker, const struct endpoint *endpoin
 		suggest(checker, port_count(endpoint) == 1
 					 ? "use one plain \"port\", with no \"reg\""
 					 : "number the ports from 0");
+	} else if (!dt_is_named(port, "port")) {
+		report(checker, endpoint->owner,
+		       "An endpoint is inside \"%s\", and not in a \"port\". Linux takes it for %s.",
+		       port->name, name_port(endpoint).text);
+		suggest(checker, "write it as in-ports { port { endpoint { ... }; }; };");
 	} else if (!endpoint->legacy && !strchr(port->name, '@') && has_numbered_sibling(port)) {
 		report(checker, endpoint->owner,
 		       "A plain \"port\" stands among numbered ones. Linux takes it for number %u.",

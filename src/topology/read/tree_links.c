@@ -26,7 +26,8 @@ static bool is_well_placed(const struct endpoint *endpoint)
 {
 	const struct dt_node *port = endpoint->node->parent, *container = endpoint->container;
 
-	if (!dt_is_named(port, "port"))
+	/* Linux looks for outputs by name, but from an input it only counts the levels. */
+	if (endpoint->direction == OUTPUT && !dt_is_named(port, "port"))
 		return false;
 	if (container == port)
 		return true;
