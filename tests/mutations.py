@@ -199,7 +199,7 @@ def input_dangling(tree, link):
     link.input["remote-endpoint"] = NO_SUCH_PHANDLE
 
 
-@mutation("links", "error")
+@mutation("links", "warning")
 def output_names_the_port(tree, link):
     link.output["remote-endpoint"] = tree.phandle_of(link.input.parent)
 

@@ -43,7 +43,7 @@ struct endpoint {
 	bool misplaced; /* where the kernel would not find it, or not find its owner */
 	bool has_remote;
 	const struct dt_node *remote_node; /* NULL if there is no such phandle */
-	const struct endpoint *remote;	   /* NULL if that node is no endpoint */
+	const struct endpoint *remote;	   /* NULL if that node leads to no endpoint */
 };
 
 /* What the device tree says. */

@@ -37,11 +37,26 @@ static bool is_explained_by_error(const struct checker *checker, const struct en
 	return finding && finding->severity == ERROR;
 }
 
+/* The kernel can make a link of an output that names no endpoint. */
+static bool has_stray_output(const struct checker *checker, const struct cskit_device *device)
+{
+	if (!device->described)
+		return false;
+	vector_foreach_item(endpoint, &device->described->endpoints) {
+		if (endpoint->direction == OUTPUT && endpoint->remote_node && !endpoint->remote &&
+		    is_explained_by_error(checker, endpoint))
+			return true;
+	}
+	return false;
+}
+
 static bool is_faulty(const struct link *link, const void *checker)
 {
-	return link->endpoint && (is_explained_by_error(checker, link->endpoint) ||
-				  (link->endpoint->remote->direction == INPUT &&
-				   is_explained_by_error(checker, link->endpoint->remote)));
+	if (!link->endpoint)
+		return has_stray_output(checker, link->from);
+	return is_explained_by_error(checker, link->endpoint) ||
+	       (link->endpoint->remote->direction == INPUT &&
+		is_explained_by_error(checker, link->endpoint->remote));
 }
 
 static bool fill_column(struct checker *checker, size_t column)

@@ -3,13 +3,38 @@
 #include "dtcheck/rules/partners.h"
 #include "dtcheck/traits.h"
 
+/* Linux takes whatever is two levels below a device for an endpoint of it. */
+static const struct cskit_device *find_accidental_target(const struct checker *checker,
+							 const struct dt_node *target)
+{
+	if (!target || !target->parent || !target->parent->parent)
+		return NULL;
+	return topology_use(checker->topology, target->parent->parent)->device;
+}
+
+static void report_lucky_port(struct checker *checker, const struct endpoint *output)
+{
+	report(checker, output->owner,
+	       "The " REMOTE
+	       " of %s names %s, and not the endpoint inside it. Linux takes any port "
+	       "that is named so for number 0, so the link works by luck.",
+	       name_port(output).text, output->remote_node->name);
+	soften(checker, WARNING);
+	point_at(checker, output->node, REMOTE);
+	suggest(checker, "make it name the endpoint of %s", name_endpoint(output->remote).text);
+	relate(checker, output->remote->owner->id);
+}
+
 static void check_dangling(struct checker *checker, const struct endpoint *endpoint)
 {
 	const struct dt_node *target = endpoint->remote_node;
+	const struct cskit_device *reached = find_accidental_target(checker, target);
 	const struct endpoint *partner = endpoint->direction == OUTPUT
 						 ? waiting_input(checker, endpoint)
 						 : feeder_of(checker, endpoint);
 
+	if (endpoint->remote && endpoint->remote->node != target)
+		report_lucky_port(checker, endpoint);
 	if (!endpoint->has_remote || endpoint->remote)
 		return;
 	report_endpoint(checker, endpoint, "The " REMOTE " of %s names %s%s.",
@@ -24,7 +49,11 @@ static void check_dangling(struct checker *checker, const struct endpoint *endpo
 		explain_endpoint(checker, partner);
 		return;
 	}
-	add_sentence(checker, "Linux makes no link, and logs nothing.");
+	if (reached)
+		add_sentence(checker, "Linux takes that for input 0 of %s.",
+			     device_node_name(reached));
+	else
+		add_sentence(checker, "Linux makes no link, and logs nothing.");
 	explain_lost_link(checker, endpoint, partner);
 	if (!partner)
 		guess_lost_target(checker, endpoint->owner);
@@ -165,7 +194,7 @@ static const struct rule rules[] = {
 	  .explanation =
 		  "It must name the \"endpoint\" node of another component, not its port or "
 		  "the component itself. On an input, which Linux does not follow, this is a "
-		  "warning.",
+		  "warning. So it is where an output names port 0, which works by luck.",
 	  .fix = "make it name the other component's endpoint",
 	  .check_board = check_orphans,
 	  .check_endpoint = check_dangling },

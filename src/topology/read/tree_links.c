@@ -141,12 +141,27 @@ static int read_endpoints(struct link_reader *reader, struct cskit_device *devic
 	return 0;
 }
 
+/* Linux takes a port that an output names for an endpoint of port 0, which may be right. */
+static const struct endpoint *find_remote(const struct cskit_topology *topology,
+					  const struct endpoint *endpoint)
+{
+	const struct dt_node *node = endpoint->remote_node;
+	const struct endpoint *found = topology_use(topology, node)->endpoint;
+
+	if (found || endpoint->direction != OUTPUT || !node->first_child)
+		return found;
+	found = topology_use(topology, node->first_child)->endpoint;
+	if (!found || found->direction != INPUT || found->port || found->container != node->parent)
+		return NULL;
+	return found;
+}
+
 static int connect_endpoint(struct link_reader *reader, struct endpoint *endpoint)
 {
 	struct link link = { .type = LINK_TRACE, .endpoint = endpoint, .described = true };
 
 	if (endpoint->remote_node)
-		endpoint->remote = topology_use(reader->topology, endpoint->remote_node)->endpoint;
+		endpoint->remote = find_remote(reader->topology, endpoint);
 	if (endpoint->direction != OUTPUT || endpoint->misplaced || !endpoint->remote ||
 	    endpoint->remote->misplaced)
 		return 0;
