@@ -10,7 +10,11 @@ static void check_placement(struct checker *checker, const struct endpoint *endp
 
 	if (!endpoint->misplaced)
 		return;
-	if (endpoint->legacy && dt_is_named(port, "port"))
+	if (container->parent != endpoint->owner->described->node)
+		report_endpoint(checker, endpoint,
+				"\"%s\" is inside \"%s\", where Linux does not look for it.",
+				container->name, container->parent->name);
+	else if (endpoint->legacy && dt_is_named(port, "port"))
 		report_endpoint(
 			checker, endpoint,
 			"An output is under \"%s\", which Linux does not read in a node that "

@@ -26,6 +26,8 @@ static bool is_well_placed(const struct endpoint *endpoint)
 {
 	const struct dt_node *port = endpoint->node->parent, *container = endpoint->container;
 
+	if (container->parent != endpoint->owner->described->node)
+		return false;
 	/* Linux looks for outputs by name, but from an input it only counts the levels. */
 	if (endpoint->direction == OUTPUT && !dt_is_named(port, "port"))
 		return false;
@@ -98,7 +100,11 @@ static int collect_endpoints(struct link_reader *reader, struct cskit_device *ow
 	if (depth == ENDPOINT_DEPTH)
 		return 0;
 	dt_foreach_child(child, node) {
-		if (collect_endpoints(reader, owner, container, child, depth + 1) < 0)
+		/* A closing brace that comes too late. */
+		bool is_nested = dt_is_named(node, "in-ports") && dt_is_named(child, "out-ports");
+
+		if (collect_endpoints(reader, owner, is_nested ? child : container, child,
+				      is_nested ? depth : depth + 1) < 0)
 			return reader->error->code;
 	}
 	return 0;
@@ -115,6 +121,8 @@ static int adopt_remote_owner(struct link_reader *reader, const struct endpoint 
 		node = node->parent;
 		if (!node->parent || topology_use(reader->topology, node)->device)
 			return 0;
+		if (dt_is_named(node, "in-ports") || dt_is_named(node, "out-ports"))
+			continue;
 		if (node->compatible.value || dt_child(node, "in-ports") ||
 		    dt_child(node, "out-ports"))
 			return describe_device(reader->topology, node, reader->error)
