@@ -382,6 +382,17 @@ def test_table_marks_the_path_over_a_port_out_of_range(cskit, tmp_path):
         "  faulty: only over a link that has an error\n")
 
 
+def test_tracer_of_a_deleted_cpu_does_not_fail_the_board(cskit, tmp_path):
+    dump = Dump.read()
+    dump.unprobe("etm3")
+    dump.remove(f"{TREE}/cpus/cpu@3", f"{CPUS}/cpu3")
+    for name in ("online", "possible", "present"):
+        dump[f"{CPUS}/{name}"] = "0-2"
+
+    assert gists(board_of(cskit("doctor", "--json", dump.save(tmp_path / "dump")))) == [
+        "cpu-invalid warning /etm@7f070000"]
+
+
 def test_tree_alone_says_what_it_cannot_show(cskit, tmp_path):
     dump = Dump.read()
     all_disabled(dump)

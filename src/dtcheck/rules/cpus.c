@@ -73,6 +73,32 @@ static void check_missing(struct checker *checker)
 	}
 }
 
+static bool every_cpu_has_one(const struct checker *checker, const struct cpu_claims *claims,
+			      const struct cskit_device *device)
+{
+	vector_foreach_item(cpu, &checker->topology->cpus) {
+		if (!cpu_claims_holder(claims, device, cpu))
+			return false;
+	}
+	return checker->topology->cpus.count;
+}
+
+/* A boot loader may delete the CPUs that a chip's fuses turn off, and leave their blocks. */
+static void explain_surplus(struct checker *checker, const struct cskit_device *device)
+{
+	struct device_marks *marks = marks_of(checker, device);
+
+	soften(checker, WARNING);
+	add_sentence(
+		checker,
+		"Its probe fails, but each CPU has another %s. At a guess, the boot loader has deleted this one's CPU.",
+		device_title(device));
+	suggest(checker, "disable the node if this chip lacks its CPU");
+	point_at(checker, device->described->node, "cpu");
+	marks->stopped_by = checker->finding;
+	marks->cpu_explained = marks->absence_stated = true;
+}
+
 static void check_invalid(struct checker *checker)
 {
 	const struct cpu_claims *claims = cpu_claims_new(checker);
@@ -90,7 +116,11 @@ static void check_invalid(struct checker *checker)
 			       target->parent ? target->name : "the root");
 		else
 			report(checker, device, "\"cpu\" is not the phandle of any node.");
-		explain_no_cpu(checker, claims, device);
+		if (!target && !kernel_is_before(checker, LINUX(5, 3)) &&
+		    every_cpu_has_one(checker, claims, device))
+			explain_surplus(checker, device);
+		else
+			explain_no_cpu(checker, claims, device);
 	}
 }
 
@@ -212,7 +242,8 @@ static const struct rule rules[] = {
 	  .severity = ERROR,
 	  .summary = "\"cpu\" names something that is not a CPU",
 	  .explanation = "It must be the phandle of a child of /cpus, and not of a cache, a "
-			 "cpu-map entry or a power domain. Linux treats anything else as missing.",
+			 "cpu-map entry or a power domain. Linux treats anything else as missing. "
+			 "A block whose CPU has been deleted from the tree gives a warning.",
 	  .fix = "make \"cpu\" name a node under /cpus",
 	  .check_board = check_invalid },
 	{ .name = "cpu-duplicate",
