@@ -393,6 +393,15 @@ def test_tracer_of_a_deleted_cpu_does_not_fail_the_board(cskit, tmp_path):
         "cpu-invalid warning /etm@7f070000"]
 
 
+def test_table_marks_the_link_that_linux_makes_to_a_named_port(cskit, tmp_path):
+    dump = Dump.read()
+    dump[f"{TREE}/funnel@7f000000/in-ports/port@3/phandle"] = b"\0\0\1\0"
+    dump[f"{TREE}/etm@7f070000/out-ports/port/endpoint/remote-endpoint"] = b"\0\0\1\0"
+    table = reach(board_of(cskit("doctor", "--json", dump.save(tmp_path / "dump"))))
+
+    assert [set(table[cpu].values()) for cpu in range(4)] == [{"yes"}] * 3 + [{"faulty"}]
+
+
 def test_tree_alone_says_what_it_cannot_show(cskit, tmp_path):
     dump = Dump.read()
     all_disabled(dump)

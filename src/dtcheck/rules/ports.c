@@ -204,8 +204,8 @@ static void check_number(struct checker *checker, const struct endpoint *endpoin
 					 : "number the ports from 0");
 	} else if (!dt_is_named(port, "port")) {
 		report(checker, endpoint->owner,
-		       "An endpoint is inside \"%s\", and not in a \"port\". Linux takes it for %s.",
-		       port->name, name_port(endpoint).text);
+		       "An endpoint is inside \"%s\", and not in a \"port\". Linux finds it all the same, as number %u.",
+		       port->name, endpoint->port);
 		suggest(checker, "write it as in-ports { port { endpoint { ... }; }; };");
 	} else if (!endpoint->legacy && !strchr(port->name, '@') && has_numbered_sibling(port)) {
 		report(checker, endpoint->owner,
