@@ -402,6 +402,15 @@ def test_table_marks_the_link_that_linux_makes_to_a_named_port(cskit, tmp_path):
     assert [set(table[cpu].values()) for cpu in range(4)] == [{"yes"}] * 3 + [{"faulty"}]
 
 
+def test_old_kernel_with_backported_drivers(cskit, tmp_path):
+    dump = Dump.read()
+    dump["proc/version"] = "Linux version 4.19.0"
+    dump[f"{TREE}/funnel@7f000000/in-ports/port@3/reg"] = b"\0\0\0\7"
+
+    assert gists(board_of(cskit("doctor", "--json", dump.save(tmp_path / "dump")))) == [
+        "port-number warning /funnel@7f000000"]
+
+
 def test_tree_alone_says_what_it_cannot_show(cskit, tmp_path):
     dump = Dump.read()
     all_disabled(dump)

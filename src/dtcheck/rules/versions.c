@@ -11,6 +11,13 @@ static const struct endpoint *find_form(const struct cskit_device *device, bool 
 	return NULL;
 }
 
+/* connections/ came in 5.8, so a kernel that has it has drivers newer than its version. */
+static bool has_newer_drivers(const struct checker *checker, const struct cskit_device *device)
+{
+	return is_proven(checker->topology, device) &&
+	       file_tree_has(checker->topology->files, device->probed->path, "connections");
+}
+
 /* One finding, for the first device that has ports of that form, with the rest related. */
 static bool report_form(struct checker *checker, bool legacy, const char *problem)
 {
@@ -22,7 +29,7 @@ static bool report_form(struct checker *checker, bool legacy, const char *proble
 							  : NULL;
 
 		if (!endpoint || device->kind == KIND_UNKNOWN ||
-		    (!legacy && !device_is_enabled(device)))
+		    (!legacy && (!device_is_enabled(device) || has_newer_drivers(checker, device))))
 			continue;
 		if (count++ == 0) {
 			report_node(checker, device->described->node, "%s", problem);
@@ -99,7 +106,8 @@ static void check_port_gaps(struct checker *checker, const struct cskit_device *
 	size_t count = 0;
 
 	if (!kernel_is_before(checker, LINUX(5, 8)) || !device_is_enabled(device) ||
-	    (device->kind != KIND_FUNNEL && device->kind != KIND_REPLICATOR))
+	    (device->kind != KIND_FUNNEL && device->kind != KIND_REPLICATOR) ||
+	    has_newer_drivers(checker, device))
 		return;
 	vector_foreach_item(endpoint, &device->described->endpoints) {
 		if (endpoint->direction != side)
