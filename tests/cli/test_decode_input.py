@@ -96,6 +96,12 @@ def test_cut_buffer_decodes_with_warnings(cskit, folder):
     assert "has 5,001 bytes, but 13,056 were captured" in report["warnings"][1]
 
 
+def test_two_buffers_of_one_name(cskit, folder):
+    replace(folder / "trace.ini", "buffers=buffer0", "buffers=buffer0,buffer0")
+
+    assert_fails(cskit("decode", folder), 3, "two buffers are named tmc_etr0")
+
+
 @pytest.mark.parametrize("file, old, new, cause", [
     ("snapshot.ini", "metadata=", "meta=", "[trace] has no 'metadata'"),
     ("snapshot.ini", "version=", "version ", "line 2 is neither"),

@@ -140,6 +140,19 @@ def test_joined_buffer(decode, edit, save, limit):
     decode().assert_refused(f"several files is larger than the limit of {limit // MIB} MiB")
 
 
+@limit_of("Two or more buffers in several files or in a DSTREAM's format, together")
+@pytest.mark.parametrize("files, form", [("big.bin,empty.bin", "coresight"),
+                                         ("big.bin", "dstream_coresight")])
+def test_copied_buffers(decode, edit, save, files, form, limit):
+    save(b"", "big.bin", size=limit)
+    save(b"", "empty.bin")
+    edit("trace.ini", "file=tmc_etr0.bin", "file=tmc_etr0.bin,empty.bin")
+    edit("trace.ini", "buffers=buffer0",
+         f"buffers=buffer0,big\n[big]\nname=big\nfile={files}\nformat={form}")
+
+    decode().assert_refused(f"together larger than the limit of {limit // MIB} MiB")
+
+
 @only_in_full_run
 @limit_of("A trace from a pipe")
 def test_pipe(piped, save, limit):

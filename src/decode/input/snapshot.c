@@ -8,12 +8,32 @@
 #include "decode/input/snapshot_input.h"
 #include "decode/tpiu.h"
 
-static int join_files(struct snapshot_input *input, const struct string_list *files,
+static bool is_dstream(const char *format)
+{
+	return strcasecmp(format, "dstream_coresight") == 0;
+}
+
+/* A few lines can name one file a thousand times. A probe's one recording may have any size. */
+static int count_copy(struct snapshot_input *input, uint64_t size)
+{
+	bool is_first = !input->copied;
+
+	input->copied += size;
+	if (is_first || input->copied <= MAX_JOINED_SIZE)
+		return 0;
+	return error_set(input->error, -EFBIG, "list fewer buffers at a time",
+			 "the buffers in several files or in a DSTREAM's format are together "
+			 "larger than the limit of %s",
+			 format_size(MAX_JOINED_SIZE).text);
+}
+
+static int join_files(struct snapshot_input *input, const struct snapshot_buffer *listed,
 		      struct file_map *joined)
 {
+	const struct string_list *files = &listed->files;
 	struct arena *arena = &input->trace->arena;
 	struct file_map *parts = arena_alloc(arena, files->count, sizeof(*parts));
-	size_t size = 0;
+	uint64_t size = 0;
 	uint8_t *end;
 
 	if (!parts)
@@ -28,16 +48,18 @@ static int join_files(struct snapshot_input *input, const struct string_list *fi
 	}
 	if (files->count == 1) {
 		*joined = parts[0];
-		return 0;
+		return is_dstream(listed->format) ? count_copy(input, size) : 0;
 	}
 	if (size > MAX_JOINED_SIZE)
 		return error_set(input->error, -EFBIG, "join them into one file with cat",
 				 "a buffer in several files is larger than the limit of %s",
 				 format_size(MAX_JOINED_SIZE).text);
-	end = arena_alloc(arena, size, 1);
+	if (count_copy(input, size) < 0)
+		return input->error->code;
+	end = arena_alloc(arena, (size_t)size, 1);
 	if (!end)
 		return error_no_memory(input->error);
-	*joined = (struct file_map){ end, size };
+	*joined = (struct file_map){ end, (size_t)size };
 	for (size_t i = 0; i < files->count; i++)
 		end = parts[i].size ? mempcpy(end, parts[i].data, parts[i].size) : end;
 	return 0;
@@ -47,7 +69,7 @@ static int apply_format(struct snapshot_input *input, struct trace_buffer *buffe
 			const char *format)
 {
 	buffer->framed = strcasecmp(format, "source_data") != 0;
-	if (strcasecmp(format, "dstream_coresight") == 0) {
+	if (is_dstream(format)) {
 		uint8_t *frames = arena_alloc(&input->trace->arena, buffer->data.size, 1);
 
 		if (!frames)
@@ -93,6 +115,18 @@ static int compare_with_manifest(struct snapshot_input *input, struct trace_buff
 	return 0;
 }
 
+/* Sources and the manifest find a buffer by its name. */
+static int check_name(const struct snapshot_input *input, const char *name)
+{
+	vector_foreach_item(other, &input->trace->buffers) {
+		if (strcasecmp(other->name, name) == 0)
+			return error_set(input->error, -EINVAL,
+					 "list each once under [trace_buffers], with its own name",
+					 "two buffers are named %s", name);
+	}
+	return 0;
+}
+
 static int add_buffer(struct snapshot_input *input, const struct snapshot_buffer *listed)
 {
 	struct cskit_trace *trace = input->trace;
@@ -102,7 +136,7 @@ static int add_buffer(struct snapshot_input *input, const struct snapshot_buffer
 		return error_no_memory(input->error);
 	buffer->index = trace->buffers.count - 1;
 	buffer->name = listed->name;
-	if (join_files(input, &listed->files, &buffer->data) < 0 ||
+	if (join_files(input, listed, &buffer->data) < 0 ||
 	    apply_format(input, buffer, listed->format) < 0)
 		return input->error->code;
 	return compare_with_manifest(input, buffer);
@@ -184,7 +218,7 @@ int read_snapshot(struct cskit_trace *trace, struct file_source files, struct cs
 		trace_warn(trace, "%s", text);
 
 	vector_foreach_item(buffer, &input.snapshot.buffers) {
-		if (add_buffer(&input, buffer) < 0)
+		if (check_name(&input, buffer->name) < 0 || add_buffer(&input, buffer) < 0)
 			return error->code;
 	}
 	if (map_code_files(&input) < 0 || read_manifest_code(&input) < 0)

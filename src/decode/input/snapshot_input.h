@@ -20,6 +20,7 @@ struct snapshot_input {
 	struct snapshot snapshot;
 	struct manifest manifest;	/* empty unless cskit made the snapshot */
 	VECTOR(struct code_file) files; /* sorted by path */
+	uint64_t copied;		/* bytes of buffers that cannot be read where they are */
 	struct cskit_error *error;
 };
 
