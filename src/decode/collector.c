@@ -48,17 +48,21 @@ static struct cskit_event gap_event(enum cskit_gap_reason reason, uint64_t addre
 
 static uint16_t program_of(struct collector *collector, const struct trace_thread *thread)
 {
-	size_t program = 0;
+	const struct code_epoch *epochs = thread->epochs.items;
+	uint64_t context = collector->contexts++;
+	size_t source = collector->source->index, begun = 0;
 
-	for (size_t i = 0; i < MIN(thread->epochs.count, UINT16_MAX); i++) {
-		const struct epoch_start *start =
-			&thread->epochs.items[i].starts[collector->source->index];
+	for (size_t high = thread->epochs.count; begun < high;) {
+		size_t middle = begun + (high - begun) / 2;
 
-		if (start->doubt <= collector->contexts)
-			program = start->certainty <= collector->contexts ? i + 1 : 0;
+		if (epochs[middle].starts[source].doubt <= context)
+			begun = middle + 1;
+		else
+			high = middle;
 	}
-	collector->contexts++;
-	return (uint16_t)program;
+	if (!begun || begun > UINT16_MAX || epochs[begun - 1].starts[source].certainty > context)
+		return 0;
+	return (uint16_t)begun;
 }
 
 static int64_t thread_id_in(const struct cskit_context *context, enum thread_id_carrier carrier)

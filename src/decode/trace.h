@@ -123,7 +123,7 @@ struct code_epoch {
 	const struct address_space *code;
 	uint64_t entries[2];	    /* of the program and of its loader; 0 for none */
 	uint64_t since;		    /* by perf's clock; 0 if that is not known */
-	struct epoch_start *starts; /* one for each source */
+	struct epoch_start *starts; /* one for each source; no later epoch has a lower doubt */
 };
 
 /* A mapping whose file has not been found. */

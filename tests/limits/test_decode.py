@@ -14,7 +14,7 @@ from synthetic.loops import ENTRY, TAKEN, Loop, bare_laps, laps, start
 from synthetic.runs import USER_BASE, Settings
 
 FINISHED_ROUND = 68
-IGNORE, EVENT, SAME_ADDRESS = b"\x70", b"\x71", b"\x90"
+IGNORE, EVENT, SAME_ADDRESS, SAME_CONTEXT = b"\x70", b"\x71", b"\x90", b"\x81\x30"
 BRANCH_TO_ITSELF, CALL_TO_ITSELF = struct.pack("<I", 0x14000000), struct.pack("<I", 0x94000000)
 
 
@@ -141,9 +141,8 @@ def test_segments(decode, save, limit):
 
 @limit_of("Changes of code at one address, times tracers")
 def test_changes_of_code(decode, limit):
-    file, tracers = with_trbes(), 1024
-    for index in range(limit // tracers + 1):
-        start(file, ["/opt/loop", "/opt/other"][index % 2])
+    tracers = 1024
+    file = with_programs(limit // tracers + 1)
     for cpu in range(tracers):
         file.trace(bare_laps(1), RAW, cpu)
 
@@ -163,6 +162,64 @@ def test_switches(decode, limit):
 
     assert (at.json["instructions"], past.json["instructions"]) == (5, 0)
     assert "ran two programs at one address" in past.message
+
+
+def with_programs(count):
+    """One thread runs them all at one address. The last is the loop of 5 if @count is even."""
+    file = with_trbes()
+    for index in range(count):
+        start(file, ["/opt/loop", "/opt/other"][index % 2])
+    return file
+
+
+def test_many_switches_to_a_thread_of_many_programs(decode):
+    file = with_programs(10_000)
+    file.trace(bare_laps(1) + SAME_CONTEXT * 500_000, RAW)
+
+    assert decode(file).json["instructions"] == 5
+
+
+def test_many_starts_of_many_programs(decode):
+    file = with_programs(10_000)
+    file.trace(bare_laps(1) + (SAME_CONTEXT + SAME_ADDRESS + TAKEN) * 400_000, RAW)
+
+    assert decode(file).json["ranges"] == 400_001
+
+
+def test_clock_that_is_stuck_at_all_ones(decode):
+    file = with_programs(2)
+    file.trace(bare_laps(1) + b"\x02" + b"\xff" * 9 + (SAME_CONTEXT + b"\x02\x7f") * 200_000, RAW)
+
+    assert decode(file).json["instructions"] == 5
+
+
+@limit_of("Programs that one thread runs at one address")
+def test_programs_of_a_thread(decode, limit):
+    def counts(programs):
+        """The trace has a lap of each of the last two."""
+        file = with_programs(programs)
+        file.trace(bare_laps(1) * 2, RAW)
+        source, = decode(file).json["sources"]
+        return source["instructions"], source["missing_code"]
+
+    assert (counts(limit), counts(limit + 1)) == ((5 + 3, 0), (3, 1))
+
+
+@limit_of("Mappings or dumps between a misfit and its exception")
+def test_walk_to_an_exception(decode, limit):
+    def counts(mappings, exceptions):
+        size = 0x400
+        file = with_trbes()
+        for index in range(mappings):
+            file.map("/opt/loop", USER_BASE + size * index, size)
+        there, back = (b"\x9d" + packets.long_address(address, 8)
+                       for address in (USER_BASE + size * mappings, ENTRY))
+        file.trace(bare_laps(0) + (b"\x06\x05" + there + back) * exceptions, RAW)
+        source, = decode(file).json["sources"]
+        return source["misfits"], source["unknown_paths"], source["missing_code"]
+
+    assert (counts(limit, 1), counts(limit + 1, 1)) == ((1, 0, 0), (1, 1, 0))
+    assert counts(4_000, 20_000) == (20_000, 20_000, 0)
 
 
 @limit_of("Elements that await a commit")

@@ -25,6 +25,7 @@ struct spell {
 struct spell_list {
 	struct spell *items;
 	size_t count, capacity;
+	bool is_ordered; /* once they are sorted: it is known which of any two came first */
 };
 
 struct surveyor {
@@ -80,7 +81,7 @@ static bool take_event(struct surveyor *surveyor, const struct cskit_event *even
 
 	if (event->type == CSKIT_EVENT_CONTEXT)
 		return begin_spell(surveyor, event->context.thread);
-	if (event->type == CSKIT_EVENT_TIMESTAMP)
+	if (event->type == CSKIT_EVENT_TIMESTAMP && event->timestamp != NEVER)
 		take_time(surveyor, event->timestamp);
 	if (spell && lacks_code)
 		spell->lacks_code = true;
@@ -154,11 +155,23 @@ static struct onset find_onset(const struct cskit_trace *trace, const struct spe
 		uint64_t address = items[onset.doubt - 1].first_address;
 
 		if (address && (address == epoch->entries[0] || address == epoch->entries[1]) &&
-		    is_ordered(spells))
+		    spells->is_ordered)
 			return (struct onset){ onset.doubt - 1, onset.doubt - 1 };
 	}
 	/* If its start is not to be seen, only a wrap over it leaves no doubt. */
 	return trace->has_whole_end && epoch->entries[0] ? (struct onset){ 0, 0 } : onset;
+}
+
+/* An epoch that a source never saw starts with the next, so that the starts can be searched. */
+static void order_starts(const struct cskit_trace *trace, struct trace_thread *thread)
+{
+	for (size_t i = thread->epochs.count - 1; i; i--) {
+		struct epoch_start *earlier = thread->epochs.items[i - 1].starts;
+		const struct epoch_start *later = thread->epochs.items[i].starts;
+
+		for (size_t source = 0; source < trace->sources.count; source++)
+			earlier[source].doubt = MIN(earlier[source].doubt, later[source].doubt);
+	}
 }
 
 /* Goes back from the last epoch. Returns false if that leaves code out. */
@@ -184,6 +197,7 @@ static bool place_thread(const struct cskit_trace *trace, struct trace_thread *t
 				is_whole &= !spell->lacks_code;
 		}
 	}
+	order_starts(trace, thread);
 	return is_whole;
 }
 
@@ -229,6 +243,7 @@ int place_epochs(struct cskit_trace *trace, struct cskit_error *error)
 		struct spell_list *spells = &surveyor.spells[thread - trace->threads.items];
 
 		vector_sort(spells, compare_spells);
+		spells->is_ordered = is_ordered(spells);
 		if (thread->epochs.count && !(surveyed && place_thread(trace, thread, spells)))
 			trace_warn(
 				trace,

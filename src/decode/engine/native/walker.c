@@ -1,5 +1,8 @@
 #include "decode/engine/native/walker.h"
 
+/* Finding a region takes a search, and a wrong exception address may lie thousands of them on. */
+#define MOST_REGIONS_IN_A_RANGE 16
+
 void walker_init(struct walker *walker, const struct features *features,
 		 struct collector *collector)
 {
@@ -162,8 +165,13 @@ void walker_take_atom(struct walker *walker, bool taken)
 /* How far there is code from @start on, up to @limit. */
 static uint64_t code_reaches(const struct walker *walker, uint64_t start, uint64_t limit)
 {
-	for (size_t size; start < limit && (size = code_at(walker, start)) >= A64_SIZE;)
+	for (int regions = 0; regions < MOST_REGIONS_IN_A_RANGE && start < limit; regions++) {
+		size_t size = code_at(walker, start);
+
+		if (size < A64_SIZE)
+			break;
 		start += MIN(size / A64_SIZE * A64_SIZE, limit - start);
+	}
 	return start;
 }
 
@@ -180,6 +188,7 @@ static void walk_to_exception(struct walker *walker, uint64_t end)
 {
 	const struct block *block = block_at(walker, walker->state.address);
 	uint64_t reached;
+	bool is_cut_short = false;
 
 	if (!block)
 		return;
@@ -187,13 +196,16 @@ static void walk_to_exception(struct walker *walker, uint64_t end)
 	if (block->is_whole && end > reached) {
 		collector_note_misfit(walker->collector, reached - A64_SIZE);
 		reached = code_reaches(walker, reached, MIN(end, reached + UINT32_MAX / 2 + 1));
+		is_cut_short = reached < end && code_at(walker, reached) >= A64_SIZE;
 	}
 	if (reached > block->start)
 		add_range(walker, block->start, reached,
 			  reached < block_end(block) ? CSKIT_BRANCH_NONE
 						     : branch_before(walker, reached),
 			  true);
-	if (reached < end)
+	if (is_cut_short)
+		collector_add_gap(walker->collector, CSKIT_GAP_UNKNOWN_PATH, reached, 0);
+	if (reached < end && !is_cut_short)
 		lack_code(walker, reached);
 	else
 		go_to(walker, AT_ADDRESS, end);
