@@ -1,5 +1,9 @@
 /* Routes, sinks and the choice of back end. */
+#include <sys/mman.h>
+
 #include "capture/perf/attributes.h"
+#include "capture/perf/aux_ring.h"
+#include "common/text.h"
 #include "support/plans.h"
 #include "support/sketch.h"
 
@@ -26,7 +30,37 @@ static void cpus_that_perf_never_traced_get_valid_ids(void **state)
 	assert_memory_equal(ids, expected, sizeof(ids));
 }
 
+static void more_cpus_than_trace_ids_are_refused(void **state)
+{
+	char board[4096] = "etm0>tmc_etr0";
+	struct plan_case row = { .board = board };
+
+	for (int cpu = 1; cpu < 128; cpu++)
+		text_append(board, sizeof(board), " etm%d>tmc_etr%d", cpu, cpu / 64);
+	*state = &row;
+	row.expected = "128 CPUs cannot be traced at once";
+	plan_refuses(state);
+	row = (struct plan_case){ board, "etm0/reset=1", .options = "cpu=0-110" };
+	plan_writes(state);
+	row = (struct plan_case){ board, "-C 0-127", .options = "backend=perf" };
+	plan_prints(state);
+}
+
+static void a_ring_has_the_two_pages_that_a_trbe_needs(void **state)
+{
+	struct perf_event_mmap_page control = { 0 };
+	AUTO_CLOSE int fd = memfd_create("event", MFD_CLOEXEC);
+	struct perf_ring records = { .fd = fd, .control = &control, .page_size = 64 * KIB };
+	AUTO_CLEAR(aux_ring) ring = { 0 };
+
+	(void)state;
+	assert_int_equal(aux_ring_map(&ring, &records, 64 * KIB), 0);
+	assert_int_equal(control.aux_size, 128 * KIB);
+}
+
 static const struct CMUnitTest tests[] = {
+	cmocka_unit_test(more_cpus_than_trace_ids_are_refused),
+	cmocka_unit_test(a_ring_has_the_two_pages_that_a_trbe_needs),
 	cmocka_unit_test(cpus_that_perf_never_traced_get_valid_ids),
 
 	ROUTES("an ETR before an ETF", JUNO, "etm0>tmc_etr0 etm1>tmc_etr0"),

@@ -10,7 +10,8 @@ int aux_ring_map(struct aux_ring *ring, struct perf_ring *records, size_t size)
 	void *data;
 
 	control->aux_offset = records->page_size + records->data_size;
-	control->aux_size = MAX(size, records->page_size);
+	/* A TRBE refuses a single page, which can be as large as 64K. */
+	control->aux_size = MAX(size, 2 * records->page_size);
 	/* A read-only ring is overwritten, where a writable one would stop the event when full. */
 	data = mmap(NULL, (size_t)control->aux_size, PROT_READ, MAP_SHARED, records->fd,
 		    (off_t)control->aux_offset);

@@ -1,5 +1,6 @@
 #include "capture/plan/planner.h"
 #include "common/number.h"
+#include "common/trace_id.h"
 
 static void plan_sinks(struct planner *planner)
 {
@@ -39,6 +40,23 @@ static int check_buffer_size(const struct routing *routing, uint64_t size,
 			return error_set(error, -EINVAL, "leave out --buffer-size, or use an ETR",
 					 "the buffer of %s is on the chip, and has a fixed size",
 					 sink->probed->name);
+	}
+	return 0;
+}
+
+/* sysfs has one set of IDs for the whole machine. At best, perf has one for each sink. */
+static int check_trace_ids(const struct routing *routing, struct cskit_error *error)
+{
+	vector_foreach_item(sink, &routing->sinks) {
+		size_t needed = 0;
+
+		vector_foreach(route, &routing->routes)
+			needed += !routing->through_perf || route->sink == sink;
+		if (needed > LAST_TRACE_ID)
+			return error_set(
+				error, -ENOTSUP, "choose fewer with --cpu",
+				"%zu CPUs cannot be traced at once: there are %d trace IDs", needed,
+				LAST_TRACE_ID);
 	}
 	return 0;
 }
@@ -88,6 +106,7 @@ int plan_make(struct plan *plan, struct cskit_error *error)
 	struct planner planner = { .plan = plan, .error = error };
 
 	if (routing_check_hazards(plan->topology, routing, error) < 0 ||
+	    check_trace_ids(routing, error) < 0 ||
 	    check_buffer_size(routing, plan->request->buffer_size, error) < 0)
 		return error->code;
 	if (routing->through_perf) {

@@ -15,7 +15,6 @@ struct attempt {
 	struct arena arena;
 	struct cskit_topology *topology;
 	struct capture_request request;
-	struct abilities abilities[4];
 	struct plan plan;
 	struct cskit_error error;
 	char text[4096];
@@ -83,7 +82,9 @@ static int make_plan(struct attempt *attempt, const struct plan_case *row)
 	*plan = (struct plan){ .topology = attempt->topology,
 			       .request = &attempt->request,
 			       .routing.through_perf = attempt->request.backend == BACKEND_PERF,
-			       .abilities = attempt->abilities,
+			       .abilities =
+				       arena_alloc(&attempt->arena, attempt->topology->cpus.count,
+						   sizeof(*plan->abilities)),
 			       .only_thread = row->only_thread };
 	if (routing_choose(&plan->arena, plan->topology, plan->request, &plan->routing, error) <
 		    0 ||
