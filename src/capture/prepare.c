@@ -177,6 +177,13 @@ static int unmap_filtered_files(struct cskit_capture *capture, struct cskit_erro
 	return 0;
 }
 
+/* Only a 32-bit kernel drives an ETMv3, and none has /proc/kcore: the capture warns instead. */
+static bool needs_kernel_code(const struct plan *plan)
+{
+	return plan->request->kernel &&
+	       plan->routing.routes.items[0].tracer->variant != VARIANT_ETM3;
+}
+
 int capture_prepare(struct cskit_capture *capture, struct cskit_error *error)
 {
 	const struct capture_request *request = &capture->request;
@@ -185,7 +192,7 @@ int capture_prepare(struct cskit_capture *capture, struct cskit_error *error)
 	if (read_board(capture, error) < 0 || route(capture, error) < 0 ||
 	    (!request->dry_run && !plan->routing.through_perf &&
 	     session_require_permission(plan->routing.routes.items[0].tracer, error) < 0) ||
-	    (!request->dry_run && request->kernel && kernel_code_check_access(error) < 0) ||
+	    (!request->dry_run && needs_kernel_code(plan) && kernel_code_check_access(error) < 0) ||
 	    make_plan(capture, error) < 0)
 		return error->code;
 	if (request->dry_run)
