@@ -1,3 +1,4 @@
+#include "capture/renumbering.h"
 #include "cli/capture_report.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
@@ -58,8 +59,12 @@ static enum exit_status read_request(const struct cli_call *call, struct cskit_c
 
 static void tell_of_backend(const struct cskit_capture *capture)
 {
+	const struct routing *routing = &capture->plan.routing;
 	char text[256];
 
+	if (!routing->through_perf &&
+	    reset_renumbers(capture->topology, routing->routes.items[0].tracer))
+		warning(RENUMBERING_WARNING);
 	if (!capture->why_perf)
 		return;
 	text_format(text, sizeof(text), "using perf events: %s", capture->why_perf);

@@ -1,6 +1,7 @@
 #include <strings.h>
 #include <termios.h>
 
+#include "capture/renumbering.h"
 #include "cli/messages.h"
 #include "cli/signals.h"
 #include "common/files/output_path.h"
@@ -89,6 +90,16 @@ static const struct smoke_format *format_of(const struct cli_call *call)
 					  : &smoke_as_text;
 }
 
+static bool will_renumber(const struct smoke *smoke)
+{
+	vector_foreach_item(test, &smoke->tests) {
+		if (test->kind == TEST_PATH && !test->is_settled && test->sink->kind != KIND_TRBE)
+			return !smoke->options.through_perf &&
+			       reset_renumbers(smoke->topology, test->tracer);
+	}
+	return false;
+}
+
 static int run_and_print(struct printer *printer, const struct smoke_format *format,
 			 struct cskit_error *error)
 {
@@ -98,6 +109,8 @@ static int run_and_print(struct printer *printer, const struct smoke_format *for
 
 	if (signals_hold(&signals, false, error) < 0)
 		return error->code;
+	if (will_renumber(smoke))
+		warning(RENUMBERING_WARNING);
 	printer->running->begin(smoke, printer->out);
 	send_off(printer, printer->out);
 	ret = smoke_run(smoke, signals.sources.interrupt_fd, &printer->listener, error);

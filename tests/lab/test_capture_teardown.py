@@ -166,6 +166,27 @@ def test_verbose_names_each_write_and_open(board):
         assert step in saved.message
 
 
+def test_perf_holds_one_of_the_trace_ids_of_sysfs_at_a_time(board):
+    """Reading a tracer's registers takes an ID. There are 111, and a server has more CPUs."""
+    saved = capture(board, "-v -c 1,2 --backend perf -- small")
+
+    assert re.findall(r"etm\d/reset|event for etm\d", saved.message)[:4] == [
+        "etm1/reset", "event for etm1", "etm2/reset", "event for etm2"]
+
+
+@pytest.mark.parametrize("backend, resets", [("sysfs", True), ("perf", False)])
+def test_a_reset_that_renumbers_is_announced_or_avoided(board, backend, resets):
+    """The drivers are still 6.12's: only the kernel's release is an old one."""
+    saved = run_script(board, f"""echo Linux version 6.1.0 >/tmp/version
+        mount --bind /tmp/version /proc/version
+        trap 'umount /proc/version; rm /tmp/version' EXIT
+        cskit capture -v -o $folder -c 1 --backend {backend} -- small""")
+
+    assert saved.status == 0, saved.stderr
+    assert ("etm1/reset" in saved.message) == resets
+    assert ("changes the trace IDs" in saved.message) == resets
+
+
 def test_deep_idle_is_held_off_only_meanwhile(board):
     show = "od -An -td4 -N4 /dev/cpu_dma_latency"
     saved = run_script(board, f"cskit capture --json -o $folder -c 1 -- {show} >/dev/null; {show}")

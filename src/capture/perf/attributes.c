@@ -3,6 +3,9 @@
 #include <time.h>
 
 #include "capture/machine.h"
+#include "capture/renumbering.h"
+#include "capture/sysfs/attribute.h"
+#include "common/number.h"
 #include "common/text.h"
 #include "common/trace_id.h"
 #include "common/trcconfigr.h"
@@ -62,6 +65,21 @@ int etm_event_attributes(const struct plan *plan, const struct cskit_device *sin
 					 "this kernel's " PMU " event has no '%s'", term->name);
 	}
 	return choose_sink(sink, attributes, error);
+}
+
+/* The register is that of the tracer's last run, or meaningless if it has had none. */
+void etm_event_find_renumbered(const struct routing *routing, uint8_t *ids)
+{
+	for (size_t i = 0; i < routing->routes.count; i++) {
+		const struct cskit_device *tracer = routing->routes.items[i].tracer;
+		char text[16];
+		uint64_t id;
+
+		if (attribute_read(tracer, "mgmt/trctraceid", text, sizeof(text)) == 0 &&
+		    parse_hex(text, &id) && id <= LAST_TRACE_ID &&
+		    id == (uint64_t)TRACE_ID_AFTER_RESET(tracer->cpu->number))
+			ids[i] = (uint8_t)id;
+	}
 }
 
 static bool is_taken(const struct routing *routing, const uint8_t *ids,

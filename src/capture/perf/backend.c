@@ -5,6 +5,7 @@
 
 #include "capture/perf/attributes.h"
 #include "capture/perf/aux_ring.h"
+#include "capture/renumbering.h"
 #include "capture/sysfs/session.h"
 #include "common/number.h"
 #include "common/process.h"
@@ -135,7 +136,13 @@ static int open_all(struct perf_backend *state, struct recording *recording,
 		struct snapshot_source *source = read_tracer_registers(
 			&recording->arena, plan->topology, route->tracer, error);
 
-		if (!source || open_route(state, route, &threads, error) < 0)
+		if (!source)
+			return error->code;
+		/* That took a trace ID until the next reset, and a server has more CPUs than IDs.
+		 */
+		if (state->restores && !state->session.skips_reset)
+			session_write(&state->session, route->tracer, "reset", "1");
+		if (open_route(state, route, &threads, error) < 0)
 			return error->code;
 		if (!vector_push(&recording->arena, &recording->sources, source))
 			return error_no_memory(error);
@@ -224,6 +231,19 @@ static bool record_sink(struct perf_backend *state, const struct cskit_device *s
 	return recording_add(recording, sink, &data, start);
 }
 
+/* Only a kernel with fixed IDs hands trace over without having named any. */
+static bool has_fixed_trace_ids(const struct perf_backend *state)
+{
+	bool has_traced = false;
+
+	for (size_t i = 0; i < state->backend.rings.count; i++) {
+		if (state->aux[i].trace_id)
+			return false;
+		has_traced |= state->aux[i].heard_up_to > 0;
+	}
+	return has_traced;
+}
+
 static int record(struct perf_backend *state, struct recording *recording,
 		  struct cskit_error *error)
 {
@@ -234,6 +254,8 @@ static int record(struct perf_backend *state, struct recording *recording,
 		aux_ring_settle(&state->aux[i]);
 		trace_ids[i] = state->aux[i].trace_id;
 	}
+	if (has_fixed_trace_ids(state))
+		etm_event_find_renumbered(routing, trace_ids);
 	etm_event_complete_trace_ids(routing, trace_ids);
 	for (size_t i = 0; i < routing->routes.count; i++) {
 		const struct cskit_device *tracer = routing->routes.items[i].tracer;
@@ -292,6 +314,7 @@ struct backend *perf_backend_new(const struct plan *plan, int pid, struct cskit_
 {
 	static const struct backend_kind kind = { "perf", start,   freeze,	drain,
 						  stop,	  keep_up, free_backend };
+	const struct cskit_device *tracer = plan->routing.routes.items[0].tracer;
 	struct perf_backend *state = calloc(1, sizeof(*state));
 
 	if (!state)
@@ -301,10 +324,10 @@ struct backend *perf_backend_new(const struct plan *plan, int pid, struct cskit_
 		.plan = plan,
 		.pid = pid,
 		.session = session_new(plan->request->narrator),
-		.restores = session_require_permission(plan->routing.routes.items[0].tracer,
-						       error) == 0,
+		.restores = session_require_permission(tracer, error) == 0,
 	};
 	state->session.allows_idle = plan->request->allows_idle;
+	state->session.skips_reset = reset_renumbers(plan->topology, tracer);
 	if (session_prepare(&state->session, plan, error) == 0)
 		return &state->backend;
 	free_backend(&state->backend);

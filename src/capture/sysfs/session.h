@@ -21,6 +21,7 @@ struct session {
 	struct setting_list saved;
 	enum session_progress progress;
 	bool allows_idle;
+	bool skips_reset; /* which leaves the tracers' filters as perf set them */
 	bool has_drained; /* so the next segment follows a gap */
 	int idle_fd;	  /* keeps the CPUs out of deep idle while it is open */
 	int log_fd;

@@ -125,8 +125,10 @@ int session_end(struct session *session, struct recording *recording, struct csk
 		stop_tracing(&teardown);
 	if (session->progress >= SESSION_HAS_BUFFERS)
 		free_buffers(&teardown);
-	vector_foreach_item(tracer, &session->tracers)
-		put(&teardown, &(struct setting){ tracer, "reset", .value = "1" });
+	vector_foreach_item(tracer, &session->tracers) {
+		if (!session->skips_reset)
+			put(&teardown, &(struct setting){ tracer, "reset", .value = "1" });
+	}
 	vector_foreach(saved, &session->saved)
 		put_back(&teardown, saved);
 	cleanup_close(&session->idle_fd);
