@@ -219,7 +219,7 @@ def test_records_are_taken_in_the_order_of_their_times(decode):
 
 @pytest.mark.parametrize("data, flags, explanation, wraps", [
     (WRAP_BARRIER + laps(0), TRUNCATED, "2 of 5 AUX records are truncated", 2),
-    (laps(0), COLLISION, "in 2 of 5 AUX records the TRBE filled its buffer", 2),
+    (laps(0), COLLISION, "in 2 of 5 AUX records the TRBE filled its buffer", 1),
     (b"", TRUNCATED, "tracing could not start 2 times", 0),
 ], ids=["truncated", "collision", "never started"])
 def test_loss_is_counted_and_explained(decode, data, flags, explanation, wraps):
@@ -231,6 +231,16 @@ def test_loss_is_counted_and_explained(decode, data, flags, explanation, wraps):
     assert (summary.status, summary.by_source()) == (0, TWO_CPUS)
     assert explanation in summary.message
     assert summary.by_source("wraps").get("etm0", 0) == wraps
+
+
+def test_full_trbe_loses_what_follows(cskit, tmp_path):
+    file = start(PerfFile(cpus=1), str(Loop(3).save(tmp_path / "loop")))
+    for count, flags in (1, 0), (2, COLLISION), (4, 0):
+        file.trace(laps(count), flags)
+    (tmp_path / "data").write_bytes(file.as_file())
+    before, after = cskit("decode", "--view=ranges", tmp_path / "data").stdout.split("wrapped")
+
+    assert (before.count("\netm0 0x"), after.count("\netm0 0x")) == (3, 4)
 
 
 def test_lost_and_malformed_records_are_counted(decode):

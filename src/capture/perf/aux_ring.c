@@ -43,13 +43,13 @@ static void take_aux(struct aux_ring *ring, const struct task_event *event)
 {
 	struct fragment fragment = { ring, event->time, event->offset - event->length,
 				     event->offset,
-				     event->flags &
-					     (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION) };
+				     ring->was_full || event->flags & PERF_AUX_FLAG_TRUNCATED };
 
 	if (!event->length) {
 		ring->failed_to_start |= event->flags & PERF_AUX_FLAG_TRUNCATED;
 		return;
 	}
+	ring->was_full = event->flags & PERF_AUX_FLAG_COLLISION;
 	ring->heard_up_to = fragment.end;
 	ring->lost_records |= !vector_push(&ring->arena, &ring->fragments, fragment);
 }

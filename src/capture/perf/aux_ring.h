@@ -20,6 +20,8 @@ struct aux_ring {
 	VECTOR(struct fragment) fragments; /* that have been heard of, and not yet taken */
 	uint64_t heard_up_to;
 	uint8_t trace_id; /* 0 unless the kernel has said */
+	bool was_full;	  /* a TRBE stopped at the end of the newest fragment, so it lost what came
+			     next */
 	bool failed_to_start, lost_records;
 };
 

@@ -15,8 +15,9 @@ struct fragment {
 	struct buffer_cut cut;
 	size_t size;
 	bool is_raw;
-	int cpu;	/* or -1 */
-	uint64_t group; /* the same for those of one buffer */
+	bool precedes_loss; /* a TRBE that is full keeps what it has, and stops */
+	int cpu;	    /* or -1 */
+	uint64_t group;	    /* the same for those of one buffer */
 };
 
 struct cutter {
@@ -124,8 +125,7 @@ static bool take_aux(struct cutter *cutter, const struct task_event *aux)
 	struct payload *payload = find_payload(
 		cutter->input, cutter->follows_threads ? aux->tid : (uint32_t)aux->cpu, end);
 	uint64_t first = payload ? payload->header.offset : 0;
-	bool has_lost =
-		aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION) || start < first;
+	bool has_lost = aux->flags & PERF_AUX_FLAG_TRUNCATED || start < first;
 
 	count_record(cutter, aux);
 	start = MAX(start, first);
@@ -144,6 +144,7 @@ static bool take_aux(struct cutter *cutter, const struct task_event *aux)
 					    .thread = aux->tid },
 				   .size = (size_t)(end - start),
 				   .is_raw = aux->flags & AUX_FLAG_RAW,
+				   .precedes_loss = aux->flags & PERF_AUX_FLAG_COLLISION,
 				   .cpu = aux->cpu });
 }
 
@@ -239,6 +240,8 @@ static int fill_buffers(const struct cutter *cutter)
 		buffer = *vector_last(&trace->buffers);
 		fragment->cut.position = buffer->data.size;
 		fragment->cut.since = is_first ? 0 : fragment[-1].cut.until;
+		if (!is_first && fragment[-1].precedes_loss)
+			fragment->cut.cause = SEGMENT_WRAPPED;
 		buffer->data.size += fragment->size;
 		buffer->wrapped |= fragment->cut.cause == SEGMENT_WRAPPED;
 		if (!vector_push(&trace->arena, &buffer->cuts, fragment->cut))
