@@ -21,7 +21,7 @@ static int read_board(struct arena *arena, const char *path, struct trace_option
 		struct known_tracer tracer = { .cpu = cskit_device_cpu(device) };
 
 		if (device->probed && device_is_tracer(device))
-			tracer.registers = read_tracer_registers(arena, board, device, error);
+			tracer.registers = read_tracer_registers(arena, board, device, true, error);
 		if (tracer.registers && !vector_push(arena, &options->tracers, tracer))
 			return error_no_memory(error);
 	}

@@ -1,6 +1,7 @@
 #include "topology/registers.h"
 
 #include "common/number.h"
+#include "common/text.h"
 
 #define PTM_MAJOR_VERSION 3
 
@@ -41,7 +42,7 @@ static const char *type_of(const struct cskit_device *tracer, const struct snaps
 
 struct snapshot_source *read_tracer_registers(struct arena *arena,
 					      const struct cskit_topology *topology,
-					      const struct cskit_device *tracer,
+					      const struct cskit_device *tracer, bool with_trace_id,
 					      struct cskit_error *error)
 {
 	const struct register_file *file =
@@ -54,10 +55,12 @@ struct snapshot_source *read_tracer_registers(struct arena *arena,
 		return out_of_memory(error);
 	for (; file->name; file++) {
 		struct snapshot_register saved = { .name = file->name };
-		char text[32];
-		int ret = file_tree_read_text(topology->files, tracer->probed->path,
-					      file->attribute, text, sizeof(text));
+		char text[32] = "0";
+		int ret = 0;
 
+		if (with_trace_id || !text_ends_with(file->attribute, "traceid"))
+			ret = file_tree_read_text(topology->files, tracer->probed->path,
+						  file->attribute, text, sizeof(text));
 		if (ret == 0 && !parse_hex(text, &saved.value))
 			ret = -EPROTO;
 		if (ret < 0 && file->optional)

@@ -166,12 +166,12 @@ def test_verbose_names_each_write_and_open(board):
         assert step in saved.message
 
 
-def test_perf_holds_one_of_the_trace_ids_of_sysfs_at_a_time(board):
-    """Reading a tracer's registers takes an ID. There are 111, and a server has more CPUs."""
-    saved = capture(board, "-v -c 1,2 --backend perf -- small")
+def test_perf_takes_none_of_the_trace_ids_of_sysfs(board, change):
+    """Reading a tracer's ID takes one. There are 111, and a server has more CPUs."""
+    change("mount --bind /dev/null etm1/mgmt/trctraceid", "umount etm1/mgmt/trctraceid")
+    result = run_script(board, "cskit capture -o $folder -c 1 --backend perf -- small")
 
-    assert re.findall(r"etm\d/reset|event for etm\d", saved.message)[:4] == [
-        "etm1/reset", "event for etm1", "etm2/reset", "event for etm2"]
+    assert result.status == 0, result.stderr
 
 
 @pytest.mark.parametrize("backend, resets", [("sysfs", True), ("perf", False)])

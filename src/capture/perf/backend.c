@@ -134,15 +134,9 @@ static int open_all(struct perf_backend *state, struct recording *recording,
 		return error_no_memory(error);
 	vector_foreach(route, &plan->routing.routes) {
 		struct snapshot_source *source = read_tracer_registers(
-			&recording->arena, plan->topology, route->tracer, error);
+			&recording->arena, plan->topology, route->tracer, false, error);
 
-		if (!source)
-			return error->code;
-		/* That took a trace ID until the next reset, and a server has more CPUs than IDs.
-		 */
-		if (state->restores && !state->session.skips_reset)
-			session_write(&state->session, route->tracer, "reset", "1");
-		if (open_route(state, route, &threads, error) < 0)
+		if (!source || open_route(state, route, &threads, error) < 0)
 			return error->code;
 		if (!vector_push(&recording->arena, &recording->sources, source))
 			return error_no_memory(error);

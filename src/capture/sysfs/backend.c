@@ -70,7 +70,7 @@ static int apply(struct sysfs_backend *state, struct recording *recording,
 		narrate(session->narrator, "reading the registers of %s",
 			route->tracer->probed->name);
 		source = read_tracer_registers(&recording->arena, plan->topology, route->tracer,
-					       error);
+					       true, error);
 		if (!source)
 			return error->code;
 		if (!vector_push(&recording->arena, &recording->sources, source))
