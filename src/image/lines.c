@@ -84,8 +84,7 @@ static bool read_extents(struct line_reader *reader, Dwarf_Die *unit)
 
 	reader->extents.count = 0;
 	for (ptrdiff_t at = 0; (at = reader->lib.ranges(unit, at, &base, &start, &end)) > 0;) {
-		/* What the linker dropped stays as an empty one, which shows that the unit did say.
-		 */
+		/* What the linker dropped stays, empty, to show that the unit did say. */
 		struct extent extent = { start, start < reader->code_start ? start : end };
 
 		if (!vector_push(reader->arena, &reader->extents, extent))

@@ -13,12 +13,10 @@
 /* All zeros has not been opened. */
 struct perf_reader {
 	struct perf_facts facts;
-	/* What has not been read. The reader of a live pipe points it at more, with the rest first.
-	 */
+	/* What is unread. The reader of a live pipe points it at more, with the rest first. */
 	struct file_map rest;
 	bool is_pipe;
-	bool is_complete; /* no more will come, so a trace that is cut short is handed out as it is
-			   */
+	bool is_complete; /* no more will come, so a cut-off trace is handed out as it is */
 	bool is_cut_off;  /* the file ends before its header says, or within a record */
 	uint64_t offset;  /* of @rest, in the file */
 

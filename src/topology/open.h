@@ -11,8 +11,7 @@ struct board_options {
 	uint32_t linux_version; /* overrides the board's own */
 
 	bool registers;	   /* mgmt/ and trcidr/ may be read, even where that could touch hardware */
-	bool through_dump; /* read a dump of the running machine, which also holds the kernel's log
-			    */
+	bool through_dump; /* read a dump of this machine, which also holds the kernel's log */
 };
 
 /* cskit_topology_open(), with options. A running machine with no CoreSight is no failure. */

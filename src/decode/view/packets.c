@@ -110,8 +110,7 @@ int packets_print(struct summary *summary, bool as_json, FILE *out, struct cskit
 	summary->packets = printer.listener.understood;
 	if (summary->packets)
 		return 0;
-	/* A full count says at which stage the trace ran dry, and excuses the same sources again.
-	 */
+	/* A full count says at which stage the trace ran dry. It excuses the same sources. */
 	summary->excused = summary->warnings.count = 0;
 	return summary_count_all(summary, 1, error);
 }
