@@ -20,7 +20,8 @@ def ranges_of(cskit, *arguments):
 def test_packed_capture(board, cskit, small_path, tmp_path, program, output):
     saved = run_script(board, f"{program} capture -c 1 -o {output} -- small")
     archive = saved.folder.with_suffix(".tar.gz")
-    tar = subprocess.run(["tar", "-xzf", archive], cwd=tmp_path, capture_output=True)
+    # Without -m, tar complains when the board's clock is ahead of the host's.
+    tar = subprocess.run(["tar", "-xmzf", archive], cwd=tmp_path, capture_output=True)
     [unpacked] = tmp_path.iterdir()
 
     assert (saved.status, tar.returncode, tar.stderr) == (0, 0, b"")

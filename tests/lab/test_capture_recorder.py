@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import replace
+from itertools import dropwhile, takewhile
 
 import pytest
 
 from captures import addresses_in, are_slices_of, capture, decoded_addresses, decoded_events
 from captures import each_backend, pieces_between_gaps, run_script, total, within_small
-from vboard import expand_ranges, lister_ranges
+from vboard.reference import expand_ranges, lister_output, parse_ranges
 
 # Both halves of a script: cskit says on standard error when it has begun.
 RECORD = """rm -f said; mkfifo said
@@ -118,7 +119,8 @@ def test_drains_save_many_buffers_and_mark_each_gap(board, cskit, small_path, ba
     runs, size = 10, 16 << 10
     saved = capture(board, f"--backend {backend} -c 1 -b {size} --drain-every {when} "
                            f"-f /bin/small -- sh -c '{'small; sleep 0.01; ' * runs}'")
-    pieces = pieces_between_gaps(decoded_events(cskit, saved), ["drain", "wrap"])
+    events = decoded_events(cskit, saved)
+    pieces = pieces_between_gaps(events, ["drain", "wrap"])
     [buffer] = saved.manifest["buffers"]
     starts = [segment["start"] for segment in buffer["segments"]]
 
@@ -128,7 +130,12 @@ def test_drains_save_many_buffers_and_mark_each_gap(board, cskit, small_path, ba
     assert total(saved.report, "drains") == starts.count("drained") > 3
     assert total(saved.report, "wraps") == starts.count("wrapped")
     assert total(saved.report, "errors") == 0
-    assert are_slices_of(expand_ranges(lister_ranges(saved.folder)), pieces)
+
+    # The lister ignores barriers, so from a wrap on it may be reading in the middle of a packet.
+    listed = expand_ranges(parse_ranges(lister_output(saved.folder, check=False)))
+    until_wrap = takewhile(lambda event: event.get("reason") != "wrap",
+                           dropwhile(lambda event: event["type"] != "range", events))
+    assert are_slices_of(listed, pieces_between_gaps(until_wrap, ["drain"]))
 
 
 def test_drain_after_which_nothing_comes_is_marked_too(board, cskit):
