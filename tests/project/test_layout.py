@@ -46,7 +46,8 @@ def test_library_exports_just_what_the_headers_declare(library, option):
 @pytest.mark.parametrize("abi", sorted(REPOSITORY.glob("tests/fixtures/*/abi.h")),
                          ids=lambda abi: abi.parent.name)
 def test_released_functions_and_types_stay(abi, compiler):
-    output_of(compiler, "-fsyntax-only", "-Werror", "-I", REPOSITORY / "include", "-xc", abi)
+    output_of(compiler, "-fsyntax-only", "-ffreestanding", "-Werror", "-I", REPOSITORY / "include",
+              "-xc", abi)
 
     assert set(re.findall(r"\b(cskit_\w+)\(", abi.read_text())) <= declared_functions()
 
