@@ -7,9 +7,9 @@ extern "C" {
 #endif
 
 /*
- * Every call that can fail takes one of these, and fills it in when it returns NULL or a
- * negative number. The library never prints and never exits. No pointer that it is given may be
- * NULL, this one included, unless the call says so.
+ * A call that takes one of these fills it in when it returns NULL or a negative number. No pointer
+ * that a call is given may be NULL, this one included, unless the call says so. The library never
+ * prints and never exits. Its strings can quote a stranger's file, so escape them for a terminal.
  */
 struct cskit_error {
 	int code;	  /* a negative errno */

@@ -16,8 +16,7 @@
 #define COPY_IT "copy it to a file first, with cat"
 #define PERF_FOLDER_DATA "data" /* "perf record --kcore" writes a folder */
 
-/* Leaves it NULL for a file. Arm's debugger has people pick the index, so that stands for its
- * folder. */
+/* A file has none, except the index, which Arm's debugger has people pick. */
 static int find_folder(struct cskit_trace *trace, struct cskit_error *error)
 {
 	char *path = arena_strdup(&trace->arena, trace->path);
