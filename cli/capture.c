@@ -7,8 +7,8 @@
 struct listener {
 	struct capture_listener base;
 	struct held_signals *signals;
-	bool as_json;
-	enum exit_status verdict;
+	bool as_json, has_trace;
+	enum exit_status fault; /* the worst of a series */
 };
 
 static void report_arming(const struct cskit_capture *capture)
@@ -55,11 +55,12 @@ static void on_started(struct capture_listener *base, const struct cskit_capture
 static void on_saved(struct capture_listener *base, const struct saved_capture *saved)
 {
 	struct listener *listener = (struct listener *)base;
+	enum exit_status status;
 
 	if (saved->is_last)
 		held_signals_clear(listener->signals);
-	listener->verdict =
-		report_capture(saved, listener->as_json, listener->verdict == STATUS_OK);
+	status = report_capture(saved, listener->as_json, &listener->has_trace);
+	listener->fault = MAX(listener->fault, status);
 }
 
 static enum exit_status read_request(const struct cli_call *call, struct cskit_capture *capture)
@@ -118,9 +119,9 @@ static enum exit_status run(const struct cli_call *call)
 	struct cskit_error error;
 	AUTO_CLEAR(held_signals) signals = { 0 };
 	AUTO(cskit_capture) capture = capture_new(&error);
-	struct listener listener = {
-		{ on_started, on_saved }, &signals, cli_wants(call, "json"), STATUS_FAILED
-	};
+	struct listener listener = { { on_started, on_saved },
+				     &signals,
+				     .as_json = cli_wants(call, "json") };
 	enum exit_status status;
 
 	if (!capture)
@@ -137,7 +138,8 @@ static enum exit_status run(const struct cli_call *call)
 		return report_plan(capture, listener.as_json);
 	if (capture_run(capture, signals.sources, &listener.base, &error) < 0)
 		return failure(&error);
-	return listener.verdict;
+	return listener.fault == STATUS_OK && !listener.has_trace ? STATUS_NEGATIVE
+								  : listener.fault;
 }
 
 const struct cli_command capture_command = {

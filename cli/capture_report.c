@@ -79,7 +79,26 @@ static enum exit_status explain_lost_trigger(const struct cskit_capture *capture
 	return STATUS_NEGATIVE;
 }
 
-enum exit_status report_capture(const struct saved_capture *saved, bool as_json, bool may_be_empty)
+/* A trace that this build cannot decode, or that awaits a vmlinux, is still a capture. */
+static bool require_trace(const struct cskit_capture *capture, struct summary *summary)
+{
+	const struct capture_request *request = &capture->request;
+	struct cskit_error error;
+
+	if (summary_require_content(summary, &error) == 0 || error.code == -ENOTSUP ||
+	    (request->kernel && summary->trace->absent.count && summary->total.missing_code))
+		return true;
+	if (request_has_places(request) && !summary->total.bytes)
+		error_suggest(
+			&error,
+			"check that the code in --filter or --start-at runs on the traced CPUs, or leave those out");
+	else if (request->strobe.window && !summary->total.bytes)
+		error_suggest(&error, "run for longer, or give --strobe a shorter PERIOD");
+	failure(&error);
+	return false;
+}
+
+enum exit_status report_capture(const struct saved_capture *saved, bool as_json, bool *has_trace)
 {
 	FILE *out = text_equal(saved->path, "-") ? stderr : stdout;
 	AUTO(cskit_trace) trace = NULL;
@@ -91,6 +110,7 @@ enum exit_status report_capture(const struct saved_capture *saved, bool as_json,
 	if (!as_json)
 		print_outcome(saved, out);
 	if (!saved->files) {
+		*has_trace = true;
 		vector_foreach_item(text, &saved->capture->recording.warnings)
 			warning(text);
 		remark("the trace was sent as it came, so there is no summary; 'cskit decode' gives one");
@@ -117,22 +137,10 @@ enum exit_status report_capture(const struct saved_capture *saved, bool as_json,
 	}
 	results_flush();
 	print_decode_warnings(&summary);
-	if (!may_be_empty && text_equal(saved->ended_by, ENDED_BY_TRIGGER) &&
-	    !report.trigger.place.source)
+	if (text_equal(saved->ended_by, ENDED_BY_TRIGGER) && !report.trigger.place.source)
 		return explain_lost_trigger(saved->capture);
-	/* A trace that this build cannot decode, or that awaits a vmlinux, is still a capture. */
-	if (may_be_empty || summary_require_content(&summary, &error) == 0 ||
-	    error.code == -ENOTSUP ||
-	    (saved->capture->request.kernel && trace->absent.count && summary.total.missing_code))
-		return STATUS_OK;
-	if (request_has_places(&saved->capture->request) && !summary.total.bytes)
-		error_suggest(
-			&error,
-			"check that the code in --filter or --start-at runs on the traced CPUs, or leave those out");
-	else if (saved->capture->request.strobe.window && !summary.total.bytes)
-		error_suggest(&error, "run for longer, or give --strobe a shorter PERIOD");
-	failure(&error);
-	return STATUS_NEGATIVE;
+	*has_trace = *has_trace || require_trace(saved->capture, &summary);
+	return STATUS_OK;
 }
 
 static int print_plan_as_json(const struct cskit_capture *capture, struct cskit_error *error)

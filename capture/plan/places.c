@@ -29,7 +29,7 @@ struct finder {
 	uint64_t addend;
 	bool is_point;
 	const char *near_miss;
-	bool symbol_exists, is_unresolved;
+	bool symbol_exists, is_unresolved, is_misaligned;
 	struct place_list *found;
 };
 
@@ -181,7 +181,8 @@ static void add_choice(struct finder *finder, const struct candidate *file,
 				       .slot = own.count ? own.items[0] + bias_of(file) : 0 };
 }
 
-static bool is_wanted(struct finder *finder, const struct symbol *symbol)
+/* No instruction starts at an offset that is not a multiple of @alignment. */
+static bool is_wanted(struct finder *finder, const struct symbol *symbol, unsigned int alignment)
 {
 	if (!symbol->is_code)
 		return false;
@@ -190,7 +191,8 @@ static bool is_wanted(struct finder *finder, const struct symbol *symbol)
 	if (!text_equal(symbol->name, finder->symbol))
 		return false;
 	finder->symbol_exists = true;
-	return true;
+	finder->is_misaligned = finder->addend % alignment;
+	return !finder->is_misaligned;
 }
 
 static void search_file(struct finder *finder, const struct candidate *file)
@@ -207,7 +209,7 @@ static void search_file(struct finder *finder, const struct candidate *file)
 		!symbols_read_elf(&finder->scratch, file->contents, NULL, &table) ||
 		!symbols_read_plt(&finder->scratch, file->contents, &table);
 	vector_foreach(symbol, &table.symbols) {
-		if (!is_wanted(finder, symbol))
+		if (!is_wanted(finder, symbol, symbol->is_t32 ? 2 : 4))
 			continue;
 		if (symbol->is_ifunc)
 			add_choice(finder, file, &table, symbol);
@@ -268,7 +270,9 @@ static int search_kernel(struct finder *finder)
 		return 0;
 	}
 	vector_foreach(symbol, &finder->kernel.symbols.symbols) {
-		if (is_in_module(finder, symbol->module) && is_wanted(finder, symbol))
+		/* kallsyms does not say whether a 32-bit kernel is T32. */
+		if (is_in_module(finder, symbol->module) &&
+		    is_wanted(finder, symbol, symbol->start > UINT32_MAX ? 4 : 2))
 			add_addresses(finder, symbol->start + finder->addend,
 				      symbol->end + finder->addend);
 	}
@@ -314,6 +318,9 @@ static int explain_unknown(const struct finder *finder)
 				: "use --pid once the process has called it, or name the whole file",
 			"%s is an indirect function, and no process has yet chosen its code",
 			finder->text);
+	if (finder->is_misaligned)
+		return error_set(finder->error, -EINVAL, "give the offset in bytes",
+				 "%s is in the middle of an instruction", finder->text);
 	if (finder->symbol_exists && finder->addend)
 		return error_set(finder->error, -ERANGE, "give the offset in bytes",
 				 "%s is past the end of its file's code", finder->text);
@@ -341,7 +348,7 @@ static int take_name(struct finder *finder, const char *text)
 		return error_no_memory(finder->error);
 	finder->text = text;
 	finder->near_miss = NULL;
-	finder->symbol_exists = finder->is_unresolved = false;
+	finder->symbol_exists = finder->is_unresolved = finder->is_misaligned = false;
 	finder->addend = 0;
 	if (parse_addresses(text, finder->is_point, &start, &end)) {
 		take_addresses(finder, start, end);

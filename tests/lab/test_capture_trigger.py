@@ -190,6 +190,27 @@ def test_trigger_is_armed_again_in_a_series(cskit, unchanged, name):
 
 
 @only_in_full_run
+@pytest.mark.parametrize("series", ["", "--keep-running"])
+def test_overwritten_trigger_fails_the_run(unchanged, series):
+    """The last capture of the series is sound, and must not hide the first one's loss."""
+    saved = run_script(unchanged("complete"), f"""
+        cskit capture --json -o $folder -b 4K --after-trigger 65535cycles {series} \\
+            --stop-on call=trip -- tripping-static 1""")
+
+    assert saved.status == 1
+    assert saved.message.count("the call is not in the trace") == 1
+    assert saved.stdout.count('"ended_by"') == (2 if series else 1)
+
+
+@pytest.mark.parametrize("option", ["--stop-on call=trip+2", "--start-at trip+5"])
+def test_offset_within_an_instruction_is_refused(unchanged, option):
+    saved = run_script(unchanged("complete"),
+                       f"cskit capture -o $folder {option} -- tripping-static")
+
+    assert_refused(saved, "is in the middle of an instruction")
+
+
+@only_in_full_run
 @pytest.mark.parametrize("name", WAYS)
 def test_script_of_a_dry_run(cskit, unchanged, small_path, name):
     saved = run_script(unchanged(name), "cskit capture -n -o $folder -b 64K -c 1 "
