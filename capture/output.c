@@ -1,6 +1,5 @@
 #include "capture/output.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -10,6 +9,7 @@
 #include "capture/replace.h"
 #include "common/cleanup.h"
 #include "common/files/archive.h"
+#include "common/files/folder.h"
 #include "common/files/output_path.h"
 #include "common/number.h"
 #include "common/process.h"
@@ -29,18 +29,13 @@ static bool is_left_by_arming(const char *name)
 
 static bool is_empty(int folder_fd, bool is_for_panic)
 {
-	int fd = openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-	bool empty = folder;
+	AUTO_CLOSEDIR DIR *folder = folder_open(folder_fd, ".");
 
-	for (struct dirent *entry; empty && (entry = readdir(folder));)
-		empty = text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
-			(is_for_panic && is_left_by_arming(entry->d_name));
-	if (folder)
-		closedir(folder);
-	else
-		cleanup_close(&fd);
-	return empty;
+	folder_foreach(entry, folder) {
+		if (!is_for_panic || !is_left_by_arming(entry->d_name))
+			return false;
+	}
+	return folder;
 }
 
 int output_refuse(const char *path, bool is_capture, struct cskit_error *error)
@@ -298,22 +293,19 @@ static bool list_series(struct arena *arena, const char *path, struct id_list *n
 	const char *name = text_basename(first.text), *suffix = archive_suffix(name);
 	size_t stem = (suffix ? (size_t)(suffix - name) : strlen(name)) - strlen("001");
 	const char *parent = arena_printf(arena, "%.*s.", (int)(name - first.text), first.text);
-	DIR *folder = parent ? opendir(parent) : NULL;
-	bool had_memory = parent;
+	AUTO_CLOSEDIR DIR *folder = parent ? folder_open(AT_FDCWD, parent) : NULL;
 
-	for (struct dirent *entry; folder && had_memory && (entry = readdir(folder));) {
+	folder_foreach(entry, folder) {
 		uint32_t number = strncmp(entry->d_name, name, stem) == 0
 					  ? (uint32_t)strtoul(entry->d_name + stem, NULL, 10)
 					  : 0;
 		struct output_name member = name_in_series(path, number);
 
 		if (number && text_equal(text_basename(member.text), entry->d_name) &&
-		    path_is_capture(member.text))
-			had_memory = vector_push(arena, numbers, number);
+		    path_is_capture(member.text) && !vector_push(arena, numbers, number))
+			return false;
 	}
-	if (folder)
-		closedir(folder);
-	return had_memory;
+	return parent;
 }
 
 int output_check_series(struct output output, struct cskit_error *error)

@@ -1,12 +1,12 @@
 #include "cli/destination.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
 
 #include "common/cleanup.h"
 #include "common/file.h"
+#include "common/files/folder.h"
 #include "common/text.h"
 
 /* The destination that a fatal signal must remove, or NULL. */
@@ -185,14 +185,11 @@ void destination_clear(struct destination *destination)
 	unfinished = NULL;
 }
 
-static bool is_empty_folder(const char *path)
+static bool is_empty_folder(int folder_fd)
 {
-	DIR *folder = opendir(path);
-	size_t entries = 0;
+	AUTO_CLOSEDIR DIR *folder = folder_open(folder_fd, ".");
 
-	while (folder && entries <= 2 && readdir(folder))
-		entries++;
-	return folder && closedir(folder) == 0 && entries <= 2;
+	return folder && !folder_next(folder);
 }
 
 int destination_save_snapshot(struct destination *destination, const char *path,
@@ -203,7 +200,7 @@ int destination_save_snapshot(struct destination *destination, const char *path,
 
 	if (fd < 0)
 		return fd;
-	if (!is_empty_folder(path)) {
+	if (!is_empty_folder(fd)) {
 		close(fd);
 		return error_set(error, -EEXIST, "give -o a new name", "%s is not an empty folder",
 				 path);

@@ -1,11 +1,11 @@
 #include "capture/panic/record.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
 #include "capture/machine.h"
 #include "common/cleanup.h"
+#include "common/files/folder.h"
 #include "common/files/output_path.h"
 #include "common/format/yaml_in.h"
 #include "common/format/yaml_out.h"
@@ -49,22 +49,19 @@ static void note_latest(const char *folder)
 static void remove_record(const char *folder)
 {
 	AUTO_CLOSE int parent_fd = open(folder, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	int fd = openat(parent_fd, RECORD_FOLDER, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	DIR *files = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_CLOSE int fd = openat(parent_fd, RECORD_FOLDER, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSEDIR DIR *files = folder_open(fd, ".");
 	uint64_t number;
 
-	if (!files) {
-		cleanup_close(&fd);
+	if (!files)
 		return;
-	}
 	forget_latest(folder);
 	unlinkat(fd, RECORD_INDEX, 0);
 	unlinkat(fd, INDEX_DRAFT, 0);
-	for (const struct dirent *entry; (entry = readdir(files));) {
+	folder_foreach(entry, files) {
 		if (parse_number(entry->d_name, &number))
 			unlinkat(fd, entry->d_name, 0);
 	}
-	closedir(files);
 	unlinkat(parent_fd, RECORD_FOLDER, AT_REMOVEDIR);
 }
 

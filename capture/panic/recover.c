@@ -1,6 +1,5 @@
 #include "capture/panic/recover.h"
 
-#include <dirent.h>
 #include <libgen.h>
 #include <mntent.h>
 #include <sys/stat.h>
@@ -12,6 +11,7 @@
 #include "capture/panic/record.h"
 #include "capture/replace.h"
 #include "common/files/file_tree.h"
+#include "common/files/folder.h"
 #include "common/text.h"
 #include "common/vector.h"
 #include "decode/input/open.h"
@@ -106,12 +106,12 @@ static bool find_modules_beside(struct arena *arena, const char *folder, struct 
 /* Finds the newest copy of an earlier panic's trace in @folder; "" if there is none. */
 static void find_earlier_copy(const char *folder, char path[PATH_MAX])
 {
-	DIR *entries = opendir(folder);
+	AUTO_CLOSEDIR DIR *entries = folder_open(AT_FDCWD, folder);
 	time_t latest = 0;
 	struct stat status;
 
 	path[0] = '\0';
-	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+	folder_foreach(entry, entries) {
 		if (text_starts_with(entry->d_name, EARLIER_PREFIX) &&
 		    fstatat(dirfd(entries), entry->d_name, &status, 0) == 0 &&
 		    status.st_mtime >= latest) {
@@ -119,8 +119,6 @@ static void find_earlier_copy(const char *folder, char path[PATH_MAX])
 			text_format(path, PATH_MAX, "%s/%s", folder, entry->d_name);
 		}
 	}
-	if (entries)
-		closedir(entries);
 }
 
 static int explain_no_trace(const struct recovery_request *request,

@@ -1,9 +1,9 @@
 #include "capture/panic/saved.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #include "capture/file_name.h"
+#include "common/files/folder.h"
 #include "common/text.h"
 #include "topology/reserved.h"
 
@@ -58,23 +58,22 @@ int saved_traces_read_board(struct saved_traces *saved, const struct cskit_topol
 
 int saved_traces_read_copy(struct saved_traces *saved, const char *path, struct cskit_error *error)
 {
-	DIR *folder = opendir(path);
-	int ret = 0;
+	AUTO_CLOSEDIR DIR *folder = folder_open(AT_FDCWD, path);
 
 	if (!folder)
 		return add_file(saved, path, NULL, error);
-	for (const struct dirent *entry; ret == 0 && (entry = readdir(folder));) {
+	folder_foreach(entry, folder) {
 		char inner[PATH_MAX];
 
 		if (text_ends_with(entry->d_name, SUFFIX) &&
-		    text_format(inner, sizeof(inner), "%s/%s", path, entry->d_name))
-			ret = add_file(saved, inner, entry->d_name, error);
+		    text_format(inner, sizeof(inner), "%s/%s", path, entry->d_name) &&
+		    add_file(saved, inner, entry->d_name, error) < 0)
+			return error->code;
 	}
-	closedir(folder);
-	if (ret == 0 && !saved->list.count)
+	if (!saved->list.count)
 		return error_set(error, -ENOENT, "give a copy of /dev/" SAVED_TRACE_PREFIX "SINK",
 				 "%s has no saved trace", path);
-	return ret;
+	return 0;
 }
 
 int saved_traces_keep(const struct saved_traces *saved, const char *folder,

@@ -1,6 +1,5 @@
 #include "capture/stm/policy.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -8,6 +7,7 @@
 #include <linux/mount.h>
 
 #include "common/cleanup.h"
+#include "common/files/folder.h"
 #include "common/text.h"
 
 #define OUR_NAME "cskit"
@@ -71,16 +71,6 @@ static const char *read_attribute(int parent, const char *folder, const char *at
 	return file_read_regular(parent, path, KIB, text) == 0 ? text_trim(text->data) : "";
 }
 
-static DIR *open_folder(int parent, const char *name)
-{
-	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-
-	if (!folder)
-		cleanup_close(&fd);
-	return folder;
-}
-
 static unsigned long count_channels(const struct cskit_device *stm)
 {
 	AUTO_CLEAR(bytes) text = { 0 };
@@ -96,7 +86,7 @@ static bool find_free_channels(struct arena *arena, DIR *policy, struct stm_rout
 	unsigned long first_free = 0, count = count_channels(stm->device);
 	AUTO_CLEAR(bytes) text = { 0 };
 
-	for (const struct dirent *node; (node = readdir(policy));) {
+	folder_foreach(node, policy) {
 		const char *last =
 			strchr(read_attribute(dirfd(policy), node->d_name, "channels", &text), ' ');
 
@@ -123,38 +113,34 @@ static enum stm_protocol protocol_named(const char *name)
 static int adopt(struct arena *arena, int policies, const char *name, struct stm_route *stm,
 		 struct cskit_error *error)
 {
-	DIR *policy = open_folder(policies, name);
+	AUTO_CLOSEDIR DIR *policy = folder_open(policies, name);
 	AUTO_CLEAR(bytes) text = { 0 };
-	bool had_memory;
 
 	if (!policy)
 		return error_system(error, -errno, "cannot read the policy %s", name);
 	stm->makes_policy = false;
 	stm->policy = arena_strdup(arena, name);
 	stm->protocol = protocol_named(read_attribute(policies, name, "protocol", &text));
-	had_memory = find_free_channels(arena, policy, stm) && stm->policy;
-	closedir(policy);
-	return had_memory ? 0 : error_no_memory(error);
+	return find_free_channels(arena, policy, stm) && stm->policy ? 0 : error_no_memory(error);
 }
 
 int policy_adopt(struct arena *arena, struct stm_route *stm, struct cskit_error *error)
 {
 	AUTO_CLOSE int policies = open_policies(error);
 	AUTO_CLEAR(bytes) text = { 0 };
-	DIR *folder;
+	AUTO_CLOSEDIR DIR *folder = NULL;
 	int ret = 0;
 
 	if (policies < 0)
 		return policies;
-	folder = open_folder(policies, ".");
+	folder = folder_open(policies, ".");
 	if (!folder)
 		return error_system(error, -errno, "cannot list the STMs' policies");
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	folder_foreach(entry, folder) {
 		if (text_equal(read_attribute(policies, entry->d_name, "device", &text),
 			       stm->device->probed->name))
 			ret = adopt(arena, policies, entry->d_name, stm, error);
 	}
-	closedir(folder);
 	return ret;
 }
 

@@ -1,9 +1,9 @@
 #include "common/process.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #include "common/cleanup.h"
+#include "common/files/folder.h"
 #include "common/number.h"
 #include "common/text.h"
 
@@ -17,17 +17,15 @@
 
 static bool list_numbers(struct arena *arena, const char *path, struct id_list *ids)
 {
-	DIR *folder = opendir(path);
-	bool had_memory = true;
+	AUTO_CLOSEDIR DIR *folder = folder_open(AT_FDCWD, path);
 	int number;
 
-	for (struct dirent *entry; folder && had_memory && (entry = readdir(folder));) {
-		if (parse_numbered_name(entry->d_name, "", &number))
-			had_memory = vector_push(arena, ids, (uint32_t)number);
+	folder_foreach(entry, folder) {
+		if (parse_numbered_name(entry->d_name, "", &number) &&
+		    !vector_push(arena, ids, (uint32_t)number))
+			return false;
 	}
-	if (folder)
-		closedir(folder);
-	return had_memory;
+	return true;
 }
 
 bool list_processes(struct arena *arena, struct id_list *pids)

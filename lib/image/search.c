@@ -1,6 +1,5 @@
 #include "image/search.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <search.h>
@@ -9,6 +8,7 @@
 
 #include "common/cleanup.h"
 #include "common/clock.h"
+#include "common/files/folder.h"
 #include "common/files/foreign_path.h"
 #include "common/text.h"
 #include "image/jitdump.h"
@@ -209,9 +209,9 @@ static void search_for_program(struct search *search)
 static void list_modules(struct image_library *library, const char *path, int depth,
 			 struct string_list *files)
 {
-	DIR *folder = opendir(path);
+	AUTO_CLOSEDIR DIR *folder = folder_open(AT_FDCWD, path);
 
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+	folder_foreach(entry, folder) {
 		char inner[PATH_MAX];
 
 		if (entry->d_name[0] == '.' ||
@@ -222,8 +222,6 @@ static void list_modules(struct image_library *library, const char *path, int de
 		else if (depth && (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN))
 			list_modules(library, inner, depth - 1, files);
 	}
-	if (folder)
-		closedir(folder);
 }
 
 static void list_all_modules(struct image_library *library)

@@ -1,9 +1,9 @@
 #include "common/files/file_tree.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "common/files/folder.h"
 #include "common/number.h"
 #include "common/text.h"
 
@@ -270,25 +270,6 @@ static enum file_type entry_type(DIR *stream, const struct dirent *entry)
 	return S_ISLNK(mode) ? FILE_LINK : FILE_SPECIAL;
 }
 
-static int read_entries(DIR *stream, struct file_list *list)
-{
-	for (;;) {
-		const struct dirent *found;
-		struct file_entry entry;
-
-		errno = 0;
-		found = readdir(stream);
-		if (!found)
-			return -errno;
-		if (text_equal(found->d_name, ".") || text_equal(found->d_name, ".."))
-			continue;
-		entry.name = arena_strdup(&list->arena, found->d_name);
-		entry.type = entry_type(stream, found);
-		if (!entry.name || !vector_push(&list->arena, &list->entries, entry))
-			return -ENOMEM;
-	}
-}
-
 static int compare_entries(const void *left, const void *right)
 {
 	const struct file_entry *a = left, *b = right;
@@ -298,16 +279,18 @@ static int compare_entries(const void *left, const void *right)
 
 static int list_on_disk(int root_fd, const char *path, struct file_list *list)
 {
-	int ret, fd = openat(root_fd, from_root(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_CLOSEDIR DIR *folder = folder_open(root_fd, from_root(path));
 
-	if (!stream) {
-		cleanup_close(&fd);
+	if (!folder)
 		return negative_errno();
+	folder_foreach(found, folder) {
+		struct file_entry entry = { arena_strdup(&list->arena, found->d_name),
+					    entry_type(folder, found) };
+
+		if (!entry.name || !vector_push(&list->arena, &list->entries, entry))
+			return -ENOMEM;
 	}
-	ret = read_entries(stream, list);
-	closedir(stream);
-	return ret;
+	return -errno;
 }
 
 static int list_in_memory(struct memory_tree *memory, const char *path, struct file_list *list)
