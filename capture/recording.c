@@ -130,6 +130,9 @@ bool recording_add(struct recording *recording, const struct cskit_device *sink,
 		return segment.start == SEGMENT_FRESH ||
 		       (segment.start == SEGMENT_DRAINED && !recorded_size(buffer)) ||
 		       recording_add_gap(recording, sink, segment.start, segment.cpu);
+	if (recording->has_timed_out && segment.start == SEGMENT_FRESH && recorded_size(buffer) &&
+	    !recording_is_full(recording))
+		segment.start = SEGMENT_DRAINED;
 	if (has_barrier)
 		segment.start = recording->is_lossless ? SEGMENT_FELL_BEHIND : SEGMENT_WRAPPED;
 	if (segment.start != SEGMENT_FRESH ? !begin_gap(recording, buffer, segment)
@@ -173,6 +176,7 @@ void recording_drop_trace(struct recording *recording)
 	recording->own_slices = recording->foreign_slices = 0;
 	recording->own_events = recording->foreign_events = 0;
 	recording->loss = NULL;
+	recording->has_timed_out = false;
 }
 
 void recording_clear(struct recording *recording)

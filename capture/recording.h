@@ -32,8 +32,9 @@ struct recording {
 	VECTOR(struct recorded_buffer) buffers;	  /* one for each sink that could be read */
 	VECTOR(struct snapshot_source *) sources; /* one for each route */
 	struct stm_routes stms;
-	bool is_lossless; /* so a wrap means that a sink was not drained in time */
-	bool was_held;	  /* the threads were stopped for the latest drain, so it lost nothing */
+	bool is_lossless;   /* so a wrap means that a sink was not drained in time */
+	bool was_held;	    /* the threads were stopped for the latest drain, so it lost nothing */
+	bool has_timed_out; /* a flush did, so what a sink hands over can end in mid-packet */
 	uint64_t own_slices, foreign_slices; /* time slices that were kept, and cut out */
 	uint64_t own_events, foreign_events; /* those of them that have an event packet */
 	const char *loss; /* describes a loss of trace that no gap shows; or NULL */

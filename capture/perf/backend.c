@@ -363,10 +363,8 @@ static int record(struct perf_backend *state, struct recording *recording,
 	}
 	find_dropped_trace(state, recording);
 	correct_registers(state, recording);
-	if (!record_fragments(state, recording))
-		return error_no_memory(error);
 	session_warn_of_timeouts(&state->session, recording);
-	return 0;
+	return record_fragments(state, recording) ? 0 : error_no_memory(error);
 }
 
 /* ENODEV means that the CPU is offline again. This is retried when it next returns. */

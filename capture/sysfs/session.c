@@ -142,6 +142,7 @@ void session_warn_of_timeouts(const struct session *session, struct recording *r
 	while (kernel_log_next(session->log_fd, &line)) {
 		if (!strcasestr(line.text, "coresight") || !strcasestr(line.text, "timeout"))
 			continue;
+		recording->has_timed_out = true;
 		recording->loss = "a device did not flush its trace in time";
 		recording_warn(recording,
 			       "the end of the trace may be missing, since a device on the "

@@ -59,7 +59,7 @@ static inline void session_note_enable(struct session *session, int ret)
 /* Opens the sink unless it is open, adds its contents to @recording, and closes it. */
 int session_read_sink(struct session *session, struct sink_file *file, struct recording *recording,
 		      struct cskit_error *error);
-/* Turns new CoreSight timeouts in the kernel's log into warnings. */
+/* Warns of new CoreSight timeouts in the kernel's log. Trace added after one follows a gap. */
 void session_warn_of_timeouts(const struct session *session, struct recording *recording);
 
 /*

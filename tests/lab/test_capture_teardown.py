@@ -5,7 +5,7 @@ import re
 import pytest
 
 from captures import (are_slices_of, assert_refused, capture, decoded_addresses, decoded_events,
-                      each_backend, pieces_between_gaps, run_script)
+                      each_backend, pieces_between_gaps, run_script, total)
 from manual_capture import DEVICES
 
 # Leaves a capture running as $capture, once its command has run "small".
@@ -139,11 +139,29 @@ def test_perf_says_when_it_could_not_start(board):
 def test_flush_that_times_out_is_reported(board, cskit, small_path, backend):
     with board.faults("stuck-flush=etr"):
         saved = capture(board, f"--backend {backend} -c 1 --no-clock -- small")
-    pieces = pieces_between_gaps(decoded_events(cskit, saved), ["filter"])
+    pieces = pieces_between_gaps(decoded_events(cskit, saved), ["filter", "drain"])
 
     assert "the end of the trace may be missing" in " ".join(saved.manifest["warnings"])
     assert saved.manifest["loss"] == "a device did not flush its trace in time"
     assert len(small_path) // 2 < sum(map(len, pieces)) < len(small_path)
+    assert are_slices_of(small_path, pieces)
+
+
+def test_time_slices_that_were_not_flushed_are_not_joined(board):
+    """perf stops the sink at each sleep, which then leaves a packet unfinished."""
+    with board.faults("stuck-flush=etr"):
+        saved = capture(board, "--backend perf -c 1 --no-clock -- alpha-static tick 8")
+
+    assert total(saved.report, "drains") >= 4
+    assert total(saved.report, "errors") == total(saved.report, "misfits") == 0
+
+
+def test_lossless_drains_that_were_not_flushed_are_not_joined(board, cskit, small_path):
+    with board.faults("stuck-flush=etr"):
+        saved = capture(board, "--backend sysfs -c 1 --no-clock --lossless -b 8K -- small")
+    pieces = pieces_between_gaps(decoded_events(cskit, saved), ["filter", "drain"])
+
+    assert total(saved.report, "drains") > 0
     assert are_slices_of(small_path, pieces)
 
 
