@@ -135,6 +135,9 @@ static int wait_for_end(struct runner *runner, struct cskit_error *error)
 			return error->code;
 		if (capture->request.lossless && !store(runner))
 			return 0;
+		/* Records pile up during a slow write, and reading them later could fill a sink. */
+		if (capture->request.lossless)
+			capture_keep_up(capture);
 		if ((wake == WAKE_EVENT && capture_catch_up(capture, error) < 0) ||
 		    capture_drain(capture, error) < 0)
 			return error->code;
