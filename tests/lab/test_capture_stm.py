@@ -157,7 +157,9 @@ def test_an_stm_s_own_trigger_is_not_the_call(board):
 
 
 def test_a_trigger_that_the_messages_overwrite_is_a_failure(board):
-    saved = capture(board, "--stm -c 1 -b 8K --stop-on call=say -- messaging flood 3000")
+    """cskit is stopped meanwhile, or it could notice the trigger in time."""
+    saved = capture(board, """--stm -c 1 -b 8K --stop-on call=quicksort@/bin/small -- sh -c '
+        kill -STOP $PPID; small; messaging flood 3000; kill -CONT $PPID; sleep 9'""")
 
     assert saved.status == 1 and "messages may have overwritten" in saved.message
 
