@@ -18,6 +18,7 @@
 
 /* For a trigger to cross the chip, and a sink to flush. */
 #define SETTLING_MS 5
+#define TRIES_THROUGH_PERF 3
 
 struct attempt {
 	const struct smoke *smoke;
@@ -195,7 +196,7 @@ static void *send_with_the_others(void *context)
  * This thread sends for the first CPU, and never sleeps, so it is the last to leave the sink. Two
  * threads that left at once could lose the trace (see capture/perf/shared_sink.h).
  */
-static struct verdict try_together(struct attempt *attempt)
+static struct verdict try_together_once(struct attempt *attempt)
 {
 	struct test_run *run = &attempt->run;
 	size_t others = cpu_mask_count(&run->cpus) - 1, count = 0;
@@ -225,6 +226,24 @@ static struct verdict try_together(struct attempt *attempt)
 		return verdict_of(DIAGNOSIS_NOT_RUN, "cannot start a thread for each CPU");
 	return test_run_end(run) < 0 ? test_run_error_verdict(run)
 				     : verify_all_tracers(run, MARKERS_ON_A_PATH);
+}
+
+/*
+ * Through perf, a thread that joins the sink just as another leaves it finds it stopped (see
+ * is_duplicate() in capture/perf/backend.c). That race is the kernel's, so a failure must repeat.
+ */
+static struct verdict try_together(struct attempt *attempt)
+{
+	struct test_run *run = &attempt->run;
+
+	for (int tries = 1;; tries++) {
+		struct verdict verdict = try_together_once(attempt);
+
+		if (verdict.diagnosis <= DIAGNOSIS_SKIPPED || !run->files.files.count ||
+		    !run->capture->plan.routing.through_perf || tries == TRIES_THROUGH_PERF)
+			return verdict;
+		test_run_restart(run);
+	}
 }
 
 /* The size of a buffer on the chip is not known without touching its registers. */
