@@ -35,7 +35,8 @@ def assert_same_answers(cskit, cut_down):
     def answers(command, boards):
         result = cskit(*command, "--json", *boards)
         reports = [json.loads(result.stdout)] if command == ["topology"] else boards_of(result)
-        return [{**report, "source": None} for report in reports]
+        assert result.returncode in (0, 1), result.stderr
+        return [{**report, "source": None, "status": result.returncode} for report in reports]
 
     def check(copies):
         dumps = [cut_down(copy, f"{copy.name}.dump") for copy in copies]
