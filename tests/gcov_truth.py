@@ -33,9 +33,12 @@ def compiler_for(source: Path, name: str) -> list[str]:
     return [GCC[source.suffix]] if name == "gcc" else ["clang", "--target=aarch64-linux-gnu"]
 
 
+def compilers_of(source: Path) -> list[str]:
+    """The lab has no C++ compiler for AArch32."""
+    return [name for name in COMPILERS if name not in AARCH32 or source.suffix == ".c"]
+
+
 def can_build(source: Path, compiler: str) -> bool:
-    if compiler in AARCH32 and source.suffix != ".c":
-        return False
     return all(shutil.which(compiler_for(source, name)[0]) for name in ["gcc", compiler])
 
 
@@ -93,7 +96,7 @@ def print_table(folder: Path) -> None:
     for compiler, level in [(name, level) for name in COMPILERS for level in LEVELS]:
         sums: Counter[str] = Counter()
         for source, truth in truths.items():
-            if not can_build(source, compiler):
+            if compiler not in compilers_of(source) or not can_build(source, compiler):
                 continue
             tracefile = output_of(BUILD / "cskit", "export", "--to", "lcov",
                                   *trace_of(source, folder, compiler, level))

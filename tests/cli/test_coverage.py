@@ -15,7 +15,8 @@ QUICK = [("choices", "gcc", "-O0"), ("choices", "gcc", "-O2"), ("loops", "gcc", 
          ("choices", "t32", "-O2")]
 BUILDS = [pytest.param(*build, marks=() if build in QUICK else only_in_full_run)
           for build in [(name, compiler, level) for name in SOURCES
-                        for compiler in gcov_truth.COMPILERS for level in LEVELS]]
+                        for compiler in gcov_truth.compilers_of(SOURCES[name])
+                        for level in LEVELS]]
 
 
 @pytest.fixture(scope="module")
